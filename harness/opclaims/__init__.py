@@ -1,0 +1,1 @@
+"""The measurement harness. Data flows one way: stimuli, engine, analysis, experiments, results."""

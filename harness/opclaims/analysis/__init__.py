@@ -1,0 +1,1 @@
+"""Pure array code: factorization, subspaces, probes, resampling."""

@@ -1,0 +1,88 @@
+"""Where a Hugging Face decoder keeps its parts, and how to call them one at a time."""
+
+from typing import Any
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from opclaims.engine.edits import Component
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def _child(module: nn.Module, what: str, *names: str) -> Any:
+    for name in names:
+        if getattr(module, name, None) is not None:
+            return getattr(module, name)
+    raise NotImplementedError(f"{type(module).__name__} has no {what} under a known name")
+
+
+def first_tensor(output: Any) -> Tensor:
+    """Modules return a tensor, or a tuple that starts with one."""
+    tensor: Tensor = output[0] if isinstance(output, tuple) else output
+    return tensor
+
+
+class Architecture:
+    def __init__(self, module: Any) -> None:
+        self.config = module.config.get_text_config()
+        self.decoder: nn.Module = module.get_decoder()
+        self.blocks: list[nn.Module] = list(_child(self.decoder, "list of layers", "layers", "h"))
+        self.norm: nn.Module = _child(self.decoder, "final norm", "norm", "ln_f", "final_layer_norm", "final_layernorm")
+        self.head: nn.Linear = module.get_output_embeddings()
+        self.width: int = self.config.hidden_size
+        self.vocabulary = self.head.weight.shape[0]
+        self.dtype, self.device = self.head.weight.dtype, self.head.weight.device
+        self.writers = [self._writers(block) for block in self.blocks]
+        self.softcap = self._softcap(module)
+        # Past its original length, longrope changes the frequencies of the whole call, so prefixes cannot be shared.
+        rope = getattr(self.config, "rope_parameters", None) or {}
+        original = rope.get("original_max_position_embeddings") if rope.get("rope_type") == "longrope" else None
+        self.max_length: int = original or self.config.max_position_embeddings
+
+    def embed(
+        self, tokens: Int[Tensor, "node"], positions: Int[Tensor, "node"]
+    ) -> tuple[Float[Tensor, "node width"], list[Arguments]]:
+        """The first block's input and every block's other arguments, from a forward pass with idle blocks."""
+        inputs: list[Tensor] = []
+        arguments: list[Arguments] = []
+
+        def idle(hidden: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+            inputs.append(hidden)
+            arguments.append((args, kwargs))
+            return hidden
+
+        try:
+            for block in self.blocks:
+                vars(block)["forward"] = idle
+            self.decoder(input_ids=tokens[None], position_ids=positions[None], use_cache=False)
+        finally:
+            for block in self.blocks:
+                vars(block).pop("forward", None)
+        return inputs[0][0], arguments
+
+    def cap(self, logits: Tensor) -> Tensor:
+        return logits if self.softcap is None else self.softcap * torch.tanh(logits / self.softcap)
+
+    @staticmethod
+    def _writers(block: nn.Module) -> dict[Component, nn.Module]:
+        """The modules whose outputs are added to the residual stream."""
+        if hasattr(block, "post_feedforward_layernorm"):  # Gemma normalises both before adding them
+            return {
+                "attention": block.get_submodule("post_attention_layernorm"),
+                "mlp": block.get_submodule("post_feedforward_layernorm"),
+            }
+        return {
+            "attention": _child(block, "attention", "self_attn", "attn", "attention"),
+            "mlp": _child(block, "MLP", "mlp"),
+        }
+
+    def _softcap(self, module: nn.Module) -> float | None:
+        """The cap on the logits, if the model applies it: multimodal Gemma-3 declares one and does not."""
+        cap: float | None = getattr(self.config, "final_logit_softcapping", None)
+        if cap is None:
+            return None
+        token = torch.zeros(1, 1, dtype=torch.long, device=self.device)
+        with self.head.register_forward_hook(lambda _, __, logits: torch.full_like(logits, 4 * cap)):
+            return cap if module(input_ids=token, use_cache=False).logits.max() < 2 * cap else None

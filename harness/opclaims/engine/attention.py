@@ -1,0 +1,101 @@
+"""Attention over a prefix tree, registered with transformers so that every family's own layers call it.
+
+Queries are cut into groups of neighbours in the tree. A group gathers the keys of its members' ancestors
+once, and a mask says who sees which. So the cost is linear in the number of nodes, and no prompt is padded.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+from torch.nn import functional
+from transformers import AttentionInterface
+
+NAME = "opclaims_tree"
+# Passed along by some families, and without effect on the result.
+_IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "encoder_attention_mask", "cache_position"}
+
+
+class Memory:
+    """Keys and values by slot. Only decoding needs them for more than the current layer."""
+
+    def __init__(self, slots: int, every_layer: bool) -> None:
+        self._slots, self._every_layer = slots, every_layer
+        self._stored: dict[object, Tensor] = {}
+        self.windowed = False  # whether any layer has named a window
+
+    def write(self, layer: int, name: str, slots: slice, rows: Float[Tensor, "node head size"]) -> Tensor:
+        key = (name, layer if self._every_layer else rows.shape[1:])
+        if key not in self._stored:
+            self._stored[key] = rows.new_empty(self._slots, *rows.shape[1:])
+        self._stored[key][slots] = rows
+        return self._stored[key]
+
+
+@dataclass
+class Plan:
+    """Who sees whom in one chunk of nodes."""
+
+    memory: Memory
+    slots: slice  # where the chunk's own keys go
+    keys: Int[Tensor, "group key"]  # the slots that each group reads
+    visible: Bool[Tensor, "group query key"]
+    query_positions: Int[Tensor, "group query"]
+    key_positions: Int[Tensor, "group key"]
+    _masks: dict[int | None, Tensor] = field(default_factory=dict)
+
+    def mask(self, window: int | None, dtype: torch.dtype) -> Float[Tensor, "group 1 query key"]:
+        if window not in self._masks:
+            visible = self.visible
+            if window is not None:
+                self.memory.windowed = True
+                visible = visible & (self.query_positions[:, :, None] - self.key_positions[:, None] < window)
+            self._masks[window] = torch.where(visible, 0.0, -torch.inf).to(dtype)[:, None]
+        return self._masks[window]
+
+
+def tree_attention(
+    module: torch.nn.Module,
+    query: Float[Tensor, "1 head node size"],
+    key: Float[Tensor, "1 shared_head node size"],
+    value: Float[Tensor, "1 shared_head node size"],
+    attention_mask: None,
+    *,
+    tree: tuple[int, Plan],
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    **others: Any,
+) -> tuple[Float[Tensor, "1 node head size"], None]:
+    if unknown := [name for name, given in others.items() if given is not None and name not in _IGNORED]:
+        raise NotImplementedError(f"its attention takes {', '.join(unknown)}")
+    layer, plan = tree
+    groups, members, _ = plan.visible.shape
+    nodes = query.shape[2]
+
+    def gather(name: str, own: Tensor) -> Tensor:
+        stored = plan.memory.write(layer, name, plan.slots, own[0].transpose(0, 1))
+        return stored.index_select(0, plan.keys.flatten()).unflatten(0, (groups, -1)).transpose(1, 2)
+
+    keys, values = gather("key", key), gather("value", value)
+    queries = query[0].transpose(0, 1)
+    if spare := groups * members - nodes:
+        queries = torch.cat([queries, queries[-1:].expand(spare, -1, -1)])
+    queries = queries.unflatten(0, (groups, members)).transpose(1, 2)
+    mask = plan.mask(sliding_window, query.dtype)
+    repeats = queries.shape[1] // keys.shape[1]
+    if repeats > 1 and (softcap is not None or query.is_cuda):  # CUDA's masked kernel wants equal head counts
+        keys, values = keys.repeat_interleave(repeats, 1), values.repeat_interleave(repeats, 1)
+    if softcap is None:
+        mixed = functional.scaled_dot_product_attention(
+            queries, keys, values, mask, scale=scaling, enable_gqa=keys.shape[1] < queries.shape[1]
+        )
+    else:
+        scores = (queries @ keys.mT).float() * (scaling or queries.shape[-1] ** -0.5)
+        mixed = (softcap * torch.tanh(scores / softcap) + mask).softmax(-1).to(values.dtype) @ values
+    return mixed.transpose(1, 2).flatten(0, 1)[None, :nodes], None
+
+
+AttentionInterface.register(NAME, tree_attention)

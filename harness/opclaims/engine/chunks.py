@@ -1,0 +1,142 @@
+"""Lay a forest's nodes out as chunks: the rows of one call to a block, with their attention plan and edits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from opclaims.engine.architecture import Architecture, Arguments
+from opclaims.engine.attention import Memory, Plan
+from opclaims.engine.edits import Component, Edit
+from opclaims.engine.forest import ROOT, Forest
+
+_FEW_NODES = 64
+
+
+class Change(NamedTuple):
+    """Like edits at one site: row `rows[i]` gets `vectors[which[i]]`."""
+
+    kind: str
+    rows: Int[Tensor, "row"]
+    which: Int[Tensor, "row"]
+    vectors: Float[Tensor, "edit width"]
+
+
+@dataclass
+class Chunk:
+    layers: range
+    rows: slice  # of the pass's residual stream
+    twins: Int[Tensor, "node"]  # the rows of the nodes' clean twins
+    embedded: Float[Tensor, "node width"]
+    arguments: list[Arguments]
+    plan: Plan
+    changes: dict[tuple[int, Component], list[Change]]
+
+    def edit(self, layer: int, component: Component, states: Float[Tensor, "node width"]) -> None:
+        for kind, rows, which, vectors in self.changes.get((layer, component), ()):
+            if kind == "add":
+                states.index_add_(0, rows, vectors.index_select(0, which))
+            else:
+                states.index_copy_(0, rows, vectors.index_select(0, which))
+
+
+class Layout:
+    """Gives each node a slot, so that a chunk's slots are adjacent and come after its ancestors'."""
+
+    def __init__(self, architecture: Architecture, forest: Forest, memory: Memory, chunk_size: int) -> None:
+        self._architecture, self._forest, self._memory, self._chunk_size = architecture, forest, memory, chunk_size
+        self.slot = np.empty(0, dtype=np.int64)
+        self.done = 0  # nodes laid out by earlier passes
+
+    def rows(self, nodes: Sequence[int] | np.ndarray) -> Tensor:
+        """Where nodes of the latest pass are in its residual stream."""
+        return self._tensor(self.slot[nodes] - self.done)
+
+    def next_pass(self, depth: int) -> list[Chunk]:
+        """Chunks for the nodes added since the last pass, to be run through the first `depth` blocks."""
+        forest, self.done = self._forest, len(self.slot)
+        entry, exit_ = forest.intervals()
+        self._entry, self._exit, self._position = map(self._tensor, (entry, exit_, forest.position))
+        fresh = range(self.done, len(forest))
+        twins_needed = min(depth, max(forest.start[self.done :]))
+        # Clean nodes that stop early are only worth a call of their own when there are many.
+        if forest.whole[self.done :].count(False) < _FEW_NODES:
+            twins_needed = depth
+
+        def span(node: int) -> tuple[bool, int, int]:
+            stop = depth if forest.whole[node] else twins_needed
+            return forest.twin[node] != node, forest.start[node], -stop
+
+        order = sorted(fresh, key=lambda node: (span(node), entry[node]))
+        self.slot = np.concatenate([self.slot, self.done + np.argsort(order)])
+        chunks = []
+        for (_, start, stop), members in groupby(order, span):
+            nodes = np.fromiter(members, dtype=np.int64)
+            for part in np.array_split(nodes, -(-len(nodes) // self._chunk_size)):
+                chunks.append(self._chunk(part.tolist(), range(start, -stop)))
+        return chunks
+
+    def _chunk(self, nodes: list[int], layers: range) -> Chunk:
+        forest, first = self._forest, int(self.slot[nodes[0]])
+        tokens = self._tensor([forest.token[node] for node in nodes])
+        embedded, arguments = self._architecture.embed(tokens, self._position[self._tensor(nodes)])
+        return Chunk(
+            layers=layers,
+            rows=slice(first - self.done, first - self.done + len(nodes)),
+            twins=self.rows([forest.twin[node] for node in nodes]),
+            embedded=embedded,
+            arguments=arguments,
+            plan=self._plan(nodes, slice(first, first + len(nodes))),
+            changes=self._changes(nodes),
+        )
+
+    def _plan(self, nodes: list[int], slots: slice) -> Plan:
+        # A group shares the gathering of a common prefix, but scores every key for every member.
+        size = 32 if self._forest.position[nodes[-1]] < 48 else 96
+        count = -(-len(nodes) // size)
+        size = -(-len(nodes) // count)
+        groups = np.array(nodes + nodes[-1:] * (count * size - len(nodes))).reshape(count, size)
+        seen = [self._ancestors(group) for group in groups.tolist()]
+        lengths = np.array([len(keys) for keys in seen])
+        padded = np.array([keys + keys[:1] * (lengths.max() - len(keys)) for keys in seen])
+        real = self._tensor(np.arange(lengths.max()) < lengths[:, None])
+        queries, keys = self._tensor(groups), self._tensor(padded)
+        when = self._entry[queries][:, :, None]
+        visible = (self._entry[keys][:, None] <= when) & (when < self._exit[keys][:, None]) & real[:, None]
+        slots_read = self._tensor(self.slot[padded])
+        return Plan(self._memory, slots, slots_read, visible, self._position[queries], self._position[keys])
+
+    def _ancestors(self, nodes: list[int]) -> list[int]:
+        parent, seen = self._forest.parent, {ROOT}
+        for node in nodes:
+            while node not in seen:
+                seen.add(node)
+                node = parent[node]
+        return sorted(seen)[1:]
+
+    def _changes(self, nodes: list[int]) -> dict[tuple[int, Component], list[Change]]:
+        alike: dict[tuple[object, ...], list[tuple[int, Edit]]] = defaultdict(list)
+        for row, node in enumerate(nodes):
+            for turn, edit in enumerate(self._forest.edits[node]):
+                alike[turn, edit.kind, edit.component, edit.layers].append((row, edit))
+        changes = defaultdict(list)
+        for _, members in sorted(alike.items()):
+            index: dict[Edit, int] = {}
+            which = self._tensor([index.setdefault(edit, len(index)) for _, edit in members])
+            rows, edit = self._tensor([row for row, _ in members]), members[0][1]
+            depth, width = len(self._architecture.blocks), self._architecture.width
+            if max(edit.layers) >= depth or any(edit.vectors.shape[1] != width for edit in index):
+                raise ValueError(f"{edit} does not fit a model of {depth} layers and width {width}")
+            table = self._tensor(np.stack([edit.vectors for edit in index], 1)).to(self._architecture.dtype)
+            for layer, vectors in zip(edit.layers, table, strict=True):
+                changes[layer, edit.component].append(Change(edit.kind, rows, which, vectors))
+        return changes
+
+    def _tensor(self, values: Sequence[int] | np.ndarray) -> Tensor:
+        return torch.as_tensor(np.asarray(values), device=self._architecture.device)

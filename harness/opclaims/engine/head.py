@@ -1,0 +1,90 @@
+"""From the last block's output to logits, ranks, divergences and log-probabilities, in float32."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from opclaims.engine import products
+from opclaims.engine.architecture import Architecture
+from opclaims.engine.run import Run, not_finite
+
+_ELEMENTS = {"cpu": 2**23, "cuda": 2**28}  # in one block of logits
+
+
+class Head:
+    def __init__(self, architecture: Architecture, packed: bool) -> None:
+        self._architecture = architecture
+        self._linear = products.linear if packed else torch.nn.functional.linear
+        self._elements = _ELEMENTS[architecture.device.type]
+        self._rows = max(128, self._elements // architecture.vocabulary)
+
+    def select(self, states: Float[Tensor, "node width"], tokens: Int[np.ndarray, "node token"]) -> np.ndarray:
+        """The logits of the given tokens, from their rows of the head alone."""
+        architecture, head = self._architecture, self._architecture.head
+        step = max(1, self._elements // (tokens.shape[1] * architecture.width))
+        parts = []
+        for hidden, ids in zip(states.split(step), self._tensor(tokens).split(step), strict=True):
+            logits = (head.weight[ids].float() @ architecture.norm(hidden).float()[:, :, None])[..., 0]
+            parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))
+        return self._array(torch.cat(parts))
+
+    def whole(self, states: Float[Tensor, "node width"]) -> Float[Tensor, "node vocabulary"]:
+        architecture, head = self._architecture, self._architecture.head
+        return architecture.cap(self._linear(architecture.norm(states), head.weight, head.bias).float())
+
+    def greedy(self, run: Run, nodes: np.ndarray, ranked: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's best token, and how many logits exceed that of its token in `ranked`."""
+        best, ranks = np.zeros(len(nodes), dtype=np.int64), np.zeros(len(nodes), dtype=np.int64)
+        for asked, rows, logits in self._blocks(run, nodes):
+            top = _argmax(logits)
+            self._array(logits.gather(1, top[:, None]))
+            best[asked] = top[rows].cpu().numpy()
+            if ranked is not None:
+                for low in range(0, len(asked), self._rows):
+                    part, own = asked[low : low + self._rows], logits[rows[low : low + self._rows]]
+                    above = own > own.gather(1, self._tensor(ranked[part, None]))
+                    ranks[part] = above.sum(1, dtype=torch.int32).cpu().numpy()
+        return best, ranks
+
+    def log_probabilities(self, run: Run, nodes: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(nodes), dtype=np.float32)
+        for asked, rows, logits in self._blocks(run, nodes):
+            found[asked] = self._array(logits.log_softmax(-1)[rows, self._tensor(tokens[asked])])
+        return found
+
+    def divergences(self, run: Run, nodes: np.ndarray) -> np.ndarray:
+        """KL(clean, edited) at each node, in nats."""
+        twins = np.array([run.forest.twin[node] for node in nodes.tolist()])
+        found = np.zeros(len(nodes), dtype=np.float32)
+        edited = np.flatnonzero(twins != nodes)
+        for asked, rows, logits in self._blocks(run, twins[edited]):
+            clean = logits.log_softmax(-1)
+            for low in range(0, len(asked), self._rows):
+                part, before = edited[asked[low : low + self._rows]], clean[rows[low : low + self._rows]]
+                after = self.whole(run.output(nodes[part])).log_softmax(-1)
+                found[part] = self._array((before.exp() * (before - after)).sum(-1))
+        return found
+
+    def _blocks(self, run: Run, nodes: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+        """All logits, once for each distinct node: (indices into `nodes`, their rows in the block, the block)."""
+        distinct, row = np.unique(nodes, return_inverse=True)
+        for low in range(0, len(distinct), self._rows):
+            asked = np.flatnonzero((low <= row) & (row < low + self._rows))
+            yield asked, self._tensor(row[asked] - low), self.whole(run.output(distinct[low : low + self._rows]))
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, device=self._architecture.device)
+
+    def _array(self, values: Tensor) -> np.ndarray:
+        array = values.cpu().numpy()
+        if not np.isfinite(array).all():
+            raise not_finite("its output head", self._architecture)
+        return array
+
+
+def _argmax(logits: Tensor) -> Tensor:
+    """numpy's is vectorised on a CPU, and torch's is not. Both pick NaN if there is one."""
+    return logits.argmax(-1) if logits.is_cuda else torch.from_numpy(logits.numpy().argmax(-1))

@@ -1,0 +1,87 @@
+"""Load a model or a tokenizer, and refuse a model on which the engine would be wrong."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM
+from transformers.utils import logging
+
+from opclaims.engine.checkpoint import Checkpoint
+from opclaims.engine.edits import Edit, Variant
+from opclaims.engine.forest import Forest
+from opclaims.engine.model import Model
+from opclaims.engine.run import Run
+from opclaims.errors import ModelError, first_line
+
+# Root-mean-square error of the logits, as a share of their spread. A wrong mask or scale gives 0.3 or more.
+_TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15, torch.float16: 0.03}
+
+
+def load_module(folder: Path, dtype: str) -> Any:
+    """The plain Hugging Face module. Nothing is unpickled and no remote code is run."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        module, report = AutoModelForCausalLM.from_pretrained(
+            folder, dtype=getattr(torch, dtype), use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    except Exception as error:
+        raise ModelError(f"cannot load the model: {first_line(error)}") from None
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"{len(missing)} weights are missing from the checkpoint, such as {missing[0]}")
+    return module
+
+
+def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float32") -> Model:
+    module = load_module(checkpoint.folder, dtype)
+    try:
+        return adopt(module.to(device))
+    except torch.OutOfMemoryError:
+        raise ModelError(f"the weights do not fit on {device} in {dtype}") from None
+
+
+def adopt(module: Any, fast_products: bool = True) -> Model:
+    """Hand a loaded module to the engine, once it gives the module's own logits on branching prompts."""
+    module.eval().requires_grad_(False)
+    config = module.config.get_text_config()
+    stem = tuple((37 * step + 11) % min(config.vocab_size, 1000) for step in range(12))
+    prompts = [stem[:8], stem[:3] + stem[8:]]
+    try:
+        with torch.inference_mode():
+            if getattr(config, "attn_logit_softcapping", None):
+                module.set_attn_implementation("eager")  # the only stock attention that applies the cap
+            batches = [torch.tensor([prompt], device=module.device) for prompt in prompts]
+            expected = torch.cat([module(input_ids=ids, use_cache=False).logits[0] for ids in batches]).float()
+            model = Model(module, fast_products)
+            error = _error(model, prompts, expected)
+    except (ModelError, torch.OutOfMemoryError):
+        raise
+    except Exception as failure:
+        raise ModelError(f"the architecture {type(module).__name__} is not supported: {first_line(failure)}") from None
+    if not error <= _TOLERANCE[model.architecture.dtype]:
+        raise ModelError(
+            f"the architecture {type(module).__name__} is not supported: "
+            f"the engine's logits differ from the model's own by {error:.1%}"
+        )
+    return model
+
+
+def _error(model: Model, prompts: list[tuple[int, ...]], expected: torch.Tensor) -> float:
+    architecture, forest = model.architecture, Forest()
+    nothing = Edit("add", [model.depth // 2], np.zeros((1, model.width)), positions=[-2])
+    ends = [forest.add(Variant(prompts[0])), forest.add(Variant(prompts[1], (nothing,)))]
+    run = Run(architecture, forest, model.chunk_size)
+    run.advance()
+    nodes = np.concatenate([forest.path(end) for end in ends])
+    model.head.greedy(run, nodes)  # names NaN in the head
+    # A family that applies its window only through the mask is right for prompts that fit in the window.
+    window = getattr(architecture.config, "sliding_window", None)
+    if window and not run.memory.windowed:
+        architecture.max_length = min(architecture.max_length, window)
+    spread = (expected - expected.mean(-1, keepdim=True)).norm()
+    return float((model.head.whole(run.output(nodes)) - expected).norm() / spread)

@@ -1,0 +1,186 @@
+"""A decoder that runs many variants at once and reads them out. Arrays in and out are numpy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+
+from opclaims.engine import attention, products
+from opclaims.engine.architecture import Architecture
+from opclaims.engine.edits import Component, Variant
+from opclaims.engine.forest import Forest
+from opclaims.engine.head import Head
+from opclaims.engine.run import Run
+from opclaims.stimuli.tokens import Tokens
+
+_CHUNK_SIZE = {"cpu": 1024, "cuda": 16384}
+_CPU_BATCH_BYTES = 2**29
+
+
+@dataclass
+class Reading:
+    """What `Model.read` finds after each variant's prompt. What was not asked for is zero."""
+
+    logits: Float[np.ndarray, "variant token"]
+    ranks: Int[np.ndarray, "variant"]  # of each variant's first token; 0 is best
+    divergences: Float[np.ndarray, "variant"]
+    generated: Int[np.ndarray, "variant step"]
+
+    @property
+    def margins(self) -> Float[np.ndarray, "variant"]:
+        """The first token's logit minus the second's."""
+        return self.logits[:, 0] - self.logits[:, 1]
+
+
+class Model:
+    """Takes over a Hugging Face module. `load.adopt` also checks it against its own logits.
+
+    Variants are batched in the order given, so put those that share a prompt or an edit next to each other.
+    """
+
+    def __init__(self, module: Any, fast_products: bool = True) -> None:
+        self.architecture = architecture = Architecture(module)
+        self.depth, self.width = len(architecture.blocks), architecture.width
+        module.set_attn_implementation(attention.NAME)
+        packed = fast_products and products.available(architecture.device, architecture.dtype)
+        if packed:
+            for block in architecture.blocks:
+                products.pack(block)
+        self.head = Head(architecture, packed)
+        on_gpu = architecture.device.type == "cuda"
+        self.chunk_size = _CHUNK_SIZE[architecture.device.type]  # nodes in one call to a block
+        self.batch_bytes = torch.cuda.mem_get_info(architecture.device)[0] // 4 if on_gpu else _CPU_BATCH_BYTES
+        self.progress: Callable[[int, int], None] = lambda done, total: None
+
+    @torch.inference_mode()
+    def read(
+        self,
+        variants: Sequence[Variant],
+        tokens: Int[np.ndarray, "variant token"] | Sequence[Sequence[int]],
+        *,
+        rank: bool = False,
+        divergence: bool = False,
+        generate: int = 0,
+    ) -> Reading:
+        """The logits of `tokens` and, if asked, a rank, KL(clean, edited) and `generate` greedy tokens."""
+        ids, count = np.asarray(tokens, dtype=np.int64), len(variants)
+        reading = Reading(
+            np.zeros(ids.shape, dtype=np.float32),
+            np.zeros(count, dtype=np.int64),
+            np.zeros(count, dtype=np.float32),
+            np.zeros((count, generate), dtype=np.int64),
+        )
+
+        def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
+            run.advance()
+            reading.logits[rows] = self.head.select(run.output(nodes), ids[rows])
+            if divergence:
+                reading.divergences[rows] = self.head.divergences(run, nodes)
+            if rank or generate:
+                best, reading.ranks[rows] = self.head.greedy(run, nodes, ids[rows, 0] if rank else None)
+            for step in range(generate):
+                if step:
+                    nodes = np.array(list(map(run.forest.extend, nodes.tolist(), best.tolist(), variants[rows])))
+                    run.advance()
+                    best, _ = self.head.greedy(run, nodes)
+                reading.generated[rows, step] = best
+
+        self._in_batches(variants, measure, with_clean=divergence, decoded=max(0, generate - 1))
+        return reading
+
+    @torch.inference_mode()
+    def capture(
+        self,
+        variants: Sequence[Variant],
+        layers: Sequence[int],
+        components: Sequence[Component] = ("residual",),
+        positions: Sequence[int] | None = None,
+    ) -> Float[np.ndarray, "component layer variant width"]:
+        """States at one position of each variant, by default its last. Later layers are not run."""
+        if not all(0 <= layer < self.depth for layer in layers):
+            raise ValueError(f"layers {list(layers)} are not all among this model's {self.depth}")
+        found = np.zeros((len(components), len(layers), len(variants), self.width), dtype=np.float32)
+
+        def keep(run: Run, rows: slice, nodes: np.ndarray, layer: int) -> None:
+            for index in np.flatnonzero(np.equal(layers, layer)):
+                for states, component in zip(found, components, strict=True):
+                    states[index, rows] = run.states(nodes, layer, component).float().cpu().numpy()
+
+        def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
+            if positions is not None:
+                nodes = np.array([run.forest.path(node)[at] for node, at in zip(nodes, positions[rows], strict=True)])
+            run.advance(max(layers) + 1, components, partial(keep, run, rows, nodes))
+
+        self._in_batches(variants, measure)
+        return found
+
+    @torch.inference_mode()
+    def log_probabilities(
+        self, variants: Sequence[Variant], continuations: Sequence[Tokens]
+    ) -> Float[np.ndarray, "variant"]:
+        """The mean log-probability of each continuation's tokens after its variant's prompt."""
+        found = np.zeros(len(variants))
+
+        def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
+            run.advance()
+            lengths = np.array([len(tokens) for tokens in continuations[rows]])
+            paths = [run.forest.path(node)[-length:] for node, length in zip(nodes, lengths, strict=True)]
+            scores = self.head.log_probabilities(run, np.concatenate(paths), np.concatenate(continuations[rows]))
+            found[rows] = np.add.reduceat(scores, lengths.cumsum() - lengths) / lengths
+
+        self._in_batches(variants, measure, forced=continuations)
+        return found
+
+    @torch.inference_mode()
+    def divergences(self, variants: Sequence[Variant]) -> list[Float[np.ndarray, "position"]]:
+        """KL(clean, edited) at every position of each variant."""
+        found: list[np.ndarray] = []
+
+        def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
+            run.advance()
+            paths = [run.forest.path(node) for node in nodes]
+            ends = np.cumsum([len(path) for path in paths])
+            found[rows] = np.split(self.head.divergences(run, np.concatenate(paths)), ends[:-1])
+
+        self._in_batches(variants, measure, with_clean=True)
+        return found
+
+    def surviving_share(self, states: np.ndarray, vectors: np.ndarray) -> float:
+        """How much of `vectors` is left once they are added to `states` in the model's dtype."""
+        before, added = (torch.tensor(array).to(self.architecture.dtype) for array in (states, vectors))
+        moved = ((before + added).float() - before.float()).numpy()
+        return float((moved * vectors).sum(dtype=float) / np.square(vectors, dtype=float).sum())
+
+    def _in_batches(
+        self,
+        variants: Sequence[Variant],
+        measure: Callable[[Run, slice, np.ndarray], None],
+        *,
+        with_clean: bool = False,
+        decoded: int = 0,
+        forced: Sequence[Tokens] | None = None,
+    ) -> None:
+        """Fill forests up to the memory budget, and hand each to `measure` with its variants' last nodes."""
+        spare = 2 * decoded  # a generated token and its clean twin
+        node_bytes = self.width * self.architecture.dtype.itemsize * (6 + (2 * self.depth if decoded else 0))
+        done = 0
+        while done < len(variants):
+            forest, nodes = Forest(), list[int]()
+            for index in range(done, len(variants)):
+                variant = variants[index]
+                node = forest.add(variant)
+                if with_clean:
+                    forest.add(Variant(variant.prompt))
+                for token in forced[index][:-1] if forced else ():
+                    node = forest.extend(node, token, variant)
+                nodes.append(node)
+                if (len(forest) + spare * len(nodes)) * node_bytes > self.batch_bytes:
+                    break
+            run = Run(self.architecture, forest, self.chunk_size, spare * len(nodes))
+            measure(run, slice(done, done + len(nodes)), np.array(nodes))
+            done += len(nodes)
+            self.progress(done, len(variants))

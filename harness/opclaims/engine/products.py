@@ -1,0 +1,43 @@
+"""Matrix products through oneDNN, which on x86 CPUs is up to twice as fast as torch's default."""
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+_TYPICAL_ROWS = 512
+
+
+def available(device: torch.device, dtype: torch.dtype) -> bool:
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return product
+
+
+class _PackedLinear(nn.Module):
+    """Holds its weight in oneDNN's layout only."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _TYPICAL_ROWS)
+        self.bias = None if bias is None else bias.detach()
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return linear(rows, self.weight, self.bias)
+
+
+def pack(block: nn.Module) -> None:
+    """Replace the block's plain linear layers, in place. They can then run but not be differentiated."""
+    for name, child in block.named_children():
+        if type(child) is nn.Linear:
+            setattr(block, name, _PackedLinear(child.weight, child.bias))
+        elif type(child) is Conv1D:
+            setattr(block, name, _PackedLinear(child.weight.T, child.bias))
+        else:
+            pack(child)

@@ -1,0 +1,1 @@
+"""One function per experiment: (subject, stimuli, scale) to long-form rows and their summary."""

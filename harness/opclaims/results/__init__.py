@@ -1,0 +1,1 @@
+"""Cache, provenance, comparison and report."""

@@ -1,0 +1,1 @@
+"""Grids and NLI pairs: read, check, render, tokenize."""

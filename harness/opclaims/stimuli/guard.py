@@ -1,0 +1,62 @@
+"""A grid in token ids, and the guard that drops the cells whose margin would mean nothing."""
+
+from collections.abc import Callable
+from itertools import permutations
+from typing import NamedTuple, TypeVar
+
+from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.tokens import Tokenizer, Tokens
+
+Value = TypeVar("Value")
+
+
+class Cell(NamedTuple):
+    """One swap on one operand, as indices into the grid."""
+
+    source: int
+    target: int
+    operand: int
+
+
+class TokenizedGrid:
+    """Tables here are indexed [operand][operator]."""
+
+    def __init__(self, grid: Grid, tokenizer: Tokenizer, frame: int = 0) -> None:
+        self.grid, self.tokenizer = grid, tokenizer
+        self.operands, self.operators = grid.operands, list(grid.operators)
+        self._frame = frame
+        self.texts = self._table(lambda operand, operator: grid.prompt(operand, operator, frame))
+        self.golds = self._table(lambda operand, operator: grid.answers[operand][operator])
+        self.prompts: list[list[Tokens]] = [tokenizer.encode(row) for row in self.texts]
+        endings = self._table(grid.continuation)
+        self.answers = [tokenizer.continuations(*row) for row in zip(self.texts, endings, strict=True)]
+        self.first = [[answer[0] for answer in row] for row in self.answers]
+        self._blank = [[not text.strip() for text in tokenizer.decode([[at] for at in row])] for row in self.first]
+        self.pairs = list(permutations(range(len(self.operators)), 2))
+        self.all_cells = [Cell(*pair, operand) for pair in self.pairs for operand in range(len(self.operands))]
+        self.cells = [cell for cell in self.all_cells if not self.why_dropped(cell)]
+
+    def why_dropped(self, cell: Cell) -> str | None:
+        source, target, operand = cell
+        if self.first[operand][source] == self.first[operand][target]:
+            return "the two answers start with the same token"
+        if self._blank[operand][source] or self._blank[operand][target]:
+            return "an answer starts with a bare space token"
+        return None
+
+    @property
+    def coverage(self) -> float:
+        """The share of answers that are one token."""
+        return sum(len(answer) == 1 for row in self.answers for answer in row) / sum(map(len, self.answers))
+
+    def entity_positions(self) -> list[list[int]]:
+        """The index of the operand's last token in each prompt."""
+
+        def position(operand: str, operator: str) -> int:
+            place = (operand, operator, self._frame)
+            return self.tokenizer.token_at(self.grid.prompt(*place), self.grid.entity_end(*place) - 1)
+
+        return self._table(position)
+
+    def _table(self, entry: Callable[[str, str], Value]) -> list[list[Value]]:
+        return [[entry(operand, operator) for operator in self.operators] for operand in self.operands]

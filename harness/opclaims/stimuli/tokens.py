@@ -1,0 +1,54 @@
+"""Turn text into token ids the way every experiment must agree on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opclaims.errors import DataError
+
+Tokens = tuple[int, ...]
+
+
+class Tokenizer:
+    """A Hugging Face tokenizer, with its own rule about BOS, and never a closing EOS."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def encode(self, texts: Sequence[str], special: bool = True) -> list[Tokens]:
+        batch = self._wrapped(list(texts), add_special_tokens=special, return_special_tokens_mask=True)
+        encoded = []
+        for ids, added in zip(batch["input_ids"], batch["special_tokens_mask"], strict=True):
+            while ids and added[len(ids) - 1]:
+                ids.pop()
+            encoded.append(tuple(ids))
+        return encoded
+
+    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        """Continuations as text. They are decoded after a word, since some decoders drop a leading space."""
+        [anchor] = self.encode(["a"], special=False)
+        prefix, *texts = self._wrapped.batch_decode([[*anchor, *map(int, ids)] for ids in [(), *sequences]])
+        return [text.removeprefix(prefix) for text in texts]
+
+    def continuations(self, prompts: Sequence[str], endings: Sequence[str]) -> list[Tokens]:
+        """Each ending's tokens as they fall after its prompt. Alone, Llama-style tokenizers put a space first."""
+        joined = self.encode([prompt + ending for prompt, ending in zip(prompts, endings, strict=True)], special=False)
+        found = []
+        for prompt, ending, head, whole in zip(prompts, endings, self.encode(prompts, False), joined, strict=True):
+            if whole[: len(head)] != head or len(whole) == len(head):
+                raise DataError(f"this tokenizer merges {ending!r} into the end of the prompt {prompt[-40:]!r}")
+            found.append(whole[len(head) :])
+        return found
+
+    def token_at(self, text: str, character: int) -> int:
+        """The index of the last token that covers a character."""
+        spans = self._wrapped(text, return_offsets_mapping=True)["offset_mapping"]
+        return max(index for index, (start, end) in enumerate(spans) if start <= character and end > start)
+
+    def chat(self, message: str) -> str:
+        """One user turn and the opening of the reply, thinking off. Encode it without special tokens."""
+        if not self._wrapped.chat_template:
+            raise DataError("the prompt asks for the chat template, and this tokenizer has none")
+        turn = [{"role": "user", "content": message}]
+        return str(
+            self._wrapped.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+        )

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Finds other people's files, which are kept beside the checkout and are not part of it."""
+
+    def find(relative):
+        path = Path(__file__).parents[2] / "shared" / relative
+        if not path.exists():
+            pytest.skip(f"../shared/{relative} is absent")
+        return path
+
+    return find

@@ -1,0 +1,64 @@
+"""Tiny random models of every supported architecture.
+
+Gains are re-randomised, windows are shorter than the prompts and soft-caps are small, so that mistakes show.
+"""
+
+import copy
+import functools
+
+import torch
+import transformers
+
+from opclaims.engine.load import adopt
+
+VOCABULARY = 96
+WIDTH = 32
+DEPTH = 4
+ARCHITECTURES = ["qwen3", "qwen2", "phi3", "gemma2", "gemma3", "llama", "gpt2"]
+
+
+def config(name, vocabulary=VOCABULARY, depth=DEPTH, **extra):
+    tokens = {"vocab_size": vocabulary, "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}
+    if name == "gpt2":
+        return transformers.GPT2Config(n_embd=WIDTH, n_layer=depth, n_head=4, n_positions=1024, **tokens, **extra)
+    shape = {
+        "hidden_size": WIDTH,
+        "intermediate_size": 48,
+        "num_hidden_layers": depth,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        **tokens,
+    }
+    mixed = {"sliding_window": 5, "layer_types": (["sliding_attention", "full_attention"] * depth)[:depth]}
+    gemma = {"head_dim": 8, "query_pre_attn_scalar": 6, "final_logit_softcapping": 3.0, **mixed}
+    if name == "gemma3":
+        vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+        return transformers.Gemma3Config(
+            text_config=shape | gemma, vision_config=vision | {"image_size": 8, "patch_size": 4}, mm_tokens_per_image=4
+        )
+    own = {
+        "qwen3": {"head_dim": 8, "use_sliding_window": True, **mixed},
+        "phi3": {"sliding_window": 5},
+        "gemma2": {"attn_logit_softcapping": 1.5, **gemma},
+    }
+    return transformers.AutoConfig.for_model(name, **shape | own.get(name, {}) | extra)
+
+
+def module(name, seed=0, **options):
+    torch.manual_seed(seed)
+    made = transformers.AutoModelForCausalLM.from_config(config(name, **options), attn_implementation="eager")
+    with torch.no_grad():
+        for label, weight in made.named_parameters():
+            is_gain = weight.ndim == 1 and label.endswith("weight")
+            weight.copy_(weight + 0.2 * torch.randn_like(weight) if is_gain else 0.2 * torch.randn_like(weight))
+    return made.eval().requires_grad_(False)
+
+
+def with_engine(plain):
+    """A plain module for the oracle, and the engine on a copy of it."""
+    return plain, adopt(copy.deepcopy(plain))
+
+
+@functools.cache
+def pair(name):
+    return with_engine(module(name))
