@@ -43,7 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise DataError(f"{path}: {error}") from None
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+def parse_json(text: str, path: Path, first_line: int = 1, parse_float: type = str) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(mapping := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
@@ -51,7 +51,7 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         return mapping
 
     try:
-        return json.loads(text, parse_float=str, object_pairs_hook=unique)
+        return json.loads(text, parse_float=parse_float, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         raise DataError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
     except RecursionError:

@@ -39,6 +39,16 @@ class Grid(BaseModel):
     def operands(self) -> list[str]:
         return list(self.answers)
 
+    @property
+    def features(self) -> dict[str, bool]:
+        """What claims may ask for."""
+        return {
+            "frames": len(self.frames) > 1,
+            "rewording": self.rewording is not None,
+            "syncretic": self.syncretic is not None,
+            "third operator": len(self.operators) > 2,
+        }
+
     def prompt(self, operand: str, operator: str, frame: int = 0) -> str:
         return fill(self._template(operator, frame), self._fields(operand))
 

@@ -36,11 +36,13 @@ class TokenizedGrid:
         self.all_cells = [Cell(*pair, operand) for pair in self.pairs for operand in range(len(self.operands))]
         self.cells = [cell for cell in self.all_cells if not self.why_dropped(cell)]
 
-    def why_dropped(self, cell: Cell) -> str | None:
+    def why_dropped(self, cell: Cell, scored: int | None = None) -> str | None:
+        """`scored` is another operand whose answer counts as the target."""
         source, target, operand = cell
-        if self.first[operand][source] == self.first[operand][target]:
+        scored = operand if scored is None else scored
+        if self.first[operand][source] == self.first[scored][target]:
             return "the two answers start with the same token"
-        if self._blank[operand][source] or self._blank[operand][target]:
+        if self._blank[operand][source] or self._blank[scored][target]:
             return "an answer starts with a bare space token"
         return None
 

@@ -1,6 +1,7 @@
 """Contrastive NLI pairs in paper B's schema, and the prompt that presents one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self, get_args
 
@@ -14,6 +15,7 @@ MAX_SENTENCE = 2_000  # characters
 
 Label = Literal["entailment", "neutral", "contradiction"]
 LABELS: tuple[Label, ...] = get_args(Label)
+OPERATIONS = ("negation", "antonymy", "quantification", "abstraction", "specification", "co-hyponymy")
 
 
 def _operation(name: str) -> str:
@@ -91,8 +93,24 @@ class NliTask(BaseModel):
     def operations(self) -> list[str]:
         return sorted({pair.operation for pair in self.pairs})
 
-    def first(self, count: int) -> "NliTask":
-        """At most the first `count` pairs of each operation."""
+    @property
+    def labels(self) -> dict[str, Label]:
+        """Each operation's commonest label after the change."""
+        counts = Counter((pair.operation, pair.modified_label) for pair in self.pairs)
+        return {operation: label for (operation, label), _ in reversed(counts.most_common())}
+
+    @property
+    def features(self) -> dict[str, bool]:
+        """What claims may ask for."""
+        sizes = Counter(self.labels.values())
+        return {
+            "paper's operations": self.operations == sorted(OPERATIONS),
+            "label groups": len(sizes) > 1 and max(sizes.values()) > 1,
+            "spans": all(pair.original_span or pair.modified_span for pair in self.pairs),
+        }
+
+    def first(self, count: int | None) -> "NliTask":
+        """At most the first `count` pairs of each operation, grouped by operation."""
         kept = [[pair for pair in self.pairs if pair.operation == name][:count] for name in self.operations]
         return self.model_copy(update={"pairs": tuple(pair for group in kept for pair in group)})
 

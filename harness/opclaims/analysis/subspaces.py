@@ -1,0 +1,77 @@
+"""Operation subspaces and their selectivity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float, Int
+
+RANK = 4
+
+Deltas = Float[np.ndarray, "pair width"]
+Groups = Int[np.ndarray, "pair"]  # an index from 0 for each pair: its operation, label or fold
+Bases = Float[np.ndarray, "operation rank width"]
+Lengths = Float[np.ndarray, "pair operation"]
+
+
+def basis(deltas: Deltas, rank: int = RANK, centred: bool = True) -> Float[np.ndarray, "rank width"]:
+    """The top right singular vectors, from the smaller Gram matrix. Directions without variance are zero."""
+    from scipy.linalg import eigh
+
+    data = deltas - deltas.mean(0) if centred else deltas
+    few_rows = len(data) < data.shape[1]
+    gram = data @ data.T if few_rows else data.T @ data
+    found = min(rank, len(gram))
+    values, vectors = eigh(gram, subset_by_index=(len(gram) - found, len(gram) - 1), check_finite=False)
+    values, vectors = values[::-1], vectors.T[::-1]
+    real = values > max(1e-6 * values[0], 0)
+    vectors = vectors[real] @ data / np.sqrt(values[real, None]) if few_rows else vectors[real]
+    return np.concatenate([vectors, np.zeros((rank - len(vectors), data.shape[1]), data.dtype)])
+
+
+def bases(deltas: Deltas, operations: Groups, rank: int = RANK, centred: bool = True) -> Bases:
+    return np.stack([basis(deltas[operations == index], rank, centred) for index in range(operations.max() + 1)])
+
+
+def project(deltas: Deltas, fitted: Bases) -> Float[np.ndarray, "pair operation rank"]:
+    coordinates: np.ndarray = deltas @ fitted.reshape(-1, fitted.shape[-1]).T
+    return coordinates.reshape(len(deltas), *fitted.shape[:2])
+
+
+def lengths(deltas: Deltas, fitted: Bases) -> Lengths:
+    """The length of each raw delta's projection on each subspace."""
+    found: np.ndarray = np.linalg.norm(project(deltas, fitted), axis=-1)
+    return found
+
+
+def crossfit_lengths(deltas: Deltas, operations: Groups, folds: Groups, rank: int = RANK) -> Lengths:
+    """As `lengths`, with each delta projected on subspaces that were fitted without its fold."""
+    found = np.empty((len(deltas), operations.max() + 1), deltas.dtype)
+    for fold in np.unique(folds):
+        fitting = np.flatnonzero(folds != fold)
+        fitted = np.stack([basis(deltas[fitting[operations[fitting] == at]], rank) for at in range(found.shape[1])])
+        found[folds == fold] = lengths(deltas[folds == fold], fitted)
+    return found
+
+
+def matrix(projected: Lengths, operations: Groups) -> Float[np.ndarray, "operation operation"]:
+    """Mean length by subspace (row) and by the operation that the deltas come from (column)."""
+    return np.stack([projected[operations == index].mean(0, dtype=float) for index in range(projected.shape[1])], 1)
+
+
+def on_and_off(means: Float[np.ndarray, "operation operation"]) -> tuple[np.ndarray, np.ndarray]:
+    """The diagonal, and each row's other cells."""
+    return np.diag(means), means[~np.eye(len(means), dtype=bool)].reshape(len(means), -1)
+
+
+def ratio(means: Float[np.ndarray, "operation operation"]) -> float:
+    """Selectivity: the diagonal's mean over the mean of the rest. It is 1 where nothing moves at all."""
+    on, off = on_and_off(means)
+    return float(on.mean() / off.mean()) if off.any() else 1.0
+
+
+def shuffled_within(operations: Groups, folds: Groups, draws: int) -> Sequence[Groups]:
+    """Operation labels dealt out again inside each fold, so that every fit keeps its size."""
+    random, shuffles = np.random.default_rng(0), np.tile(operations, (draws, 1))
+    for fold in np.unique(folds):
+        shuffles[:, folds == fold] = random.permuted(shuffles[:, folds == fold], axis=1)
+    return list(shuffles)

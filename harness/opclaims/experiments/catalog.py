@@ -1,0 +1,37 @@
+"""Every experiment by name. Its module is imported only when it has to run."""
+
+from typing import NamedTuple
+
+from opclaims.stimuli.domains import Domain, Paper
+
+
+class Experiment(NamedTuple):
+    paper: Paper
+    module: str
+    name: str  # of the function in that module
+    extras: tuple[str, ...] = ()  # further stimuli that the function takes by keyword
+    needs: tuple[str, ...] = ()  # features that the domain must have
+
+    def suits(self, domain: Domain) -> bool:
+        return domain.paper == self.paper and all(domain.stimuli.features[need] for need in self.needs)
+
+    @property
+    def import_path(self) -> str:
+        return f"opclaims.experiments.{self.paper}.{self.module}"
+
+
+EXPERIMENTS = {
+    experiment.name: experiment
+    for experiment in [
+        Experiment("operators", "swap", "swap"),
+        Experiment("operators", "swap", "heldout"),
+        Experiment("operators", "nulls", "permuted"),
+        Experiment("operators", "nulls", "nulls"),
+        Experiment("operators", "composition", "composition"),
+        Experiment("operators", "composition", "single_layer"),
+        Experiment("operators", "composition", "trajectory"),
+        Experiment("operators", "composition", "equivalence"),
+        Experiment("nli", "selectivity", "selectivity"),
+        Experiment("nli", "crossfit", "crossfit"),
+    ]
+}

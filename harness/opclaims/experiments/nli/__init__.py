@@ -1,0 +1,1 @@
+"""Paper B: semantic operations in NLI."""

@@ -1,0 +1,1 @@
+"""Paper A: operator-operand factorization."""

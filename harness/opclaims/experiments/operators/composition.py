@@ -1,0 +1,97 @@
+"""Section 4.2: replace the query state with one composed from the factorization's parts."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from opclaims.analysis import factorization
+from opclaims.engine.edits import Edit
+from opclaims.experiments.operators.paradigm import QUERY, Intervention, Paradigm, matched, normal
+from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, gain, guard, measure
+from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
+from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.guard import Cell
+
+LADDER = ("magnitude", "interaction", "operand", "operator", "composed", "leave_cell_out", "wrong_operand", "donor")
+
+
+def patch(paradigm: Paradigm, rung: str, at: Sequence[int] | None = None) -> Intervention:
+    """One rung's replacement for the query state at the given layers, by default the band."""
+    layers = at or paradigm.band
+    states = paradigm.states(layers)
+    mean, operand, operator, interaction = factorization.factorize(states)
+    if rung == "magnitude":  # a fresh draw for each cell
+        noise = dict(zip(paradigm.cells, normal((len(paradigm.cells), *states.shape[2:])), strict=True))
+
+        def random(cell: Cell) -> Edit:
+            distance = states[cell.operand, cell.target] - mean[0, 0]
+            return Edit("replace", layers, mean[0, 0] + matched(noise[cell], distance), [QUERY])
+
+        return random
+    composed = {
+        "interaction": lambda: mean + interaction,
+        "operand": lambda: mean + operand,
+        "operator": lambda: mean + operator,
+        "composed": lambda: mean + operand + operator,
+        "wrong_operand": lambda: mean + np.roll(operand, -1, 0) + operator,
+        "leave_cell_out": lambda: factorization.leave_cell_out(states),
+        "least_squares": lambda: factorization.leave_cell_out_least_squares(states),
+        "donor": lambda: states,
+    }[rung]()
+    table = np.broadcast_to(composed, states.shape)
+    edit = cache(lambda operand, target: Edit("replace", layers, table[operand, target], [QUERY]))
+    return lambda cell: edit(cell.operand, cell.target)
+
+
+def composition(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    """The eight rungs, over the band."""
+    paradigm = Paradigm(subject, grid)
+    patches = {rung: patch(paradigm, rung) for rung in LADDER}
+    compared = [("composed", "donor"), ("composed", "magnitude"), ("leave_cell_out", "donor")]
+    return _ladder(paradigm, patches, compared, scale.pick(12, None), kl=True)
+
+
+def single_layer(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    """The eight rungs, at the band's middle layer alone."""
+    paradigm = Paradigm(subject, grid)
+    patches = {rung: patch(paradigm, rung, [paradigm.middle]) for rung in LADDER}
+    patches |= {f"band_{rung}": patch(paradigm, rung) for rung in ("operator", "donor")}
+    return _ladder(paradigm, patches, [("composed", "donor")], scale.pick(4, None))
+
+
+def trajectory(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    """Controls: which layers of the band matter, and whether the operand's term helps on a cell that it never saw."""
+    paradigm = Paradigm(subject, grid)
+    patches = {rung: patch(paradigm, rung) for rung in ("composed", "donor", "operator", "least_squares")}
+    patches["last_layer"] = patch(paradigm, "composed", paradigm.band[-1:])
+    patches["first_half"] = patch(paradigm, "composed", [at for at in paradigm.band if at <= paradigm.middle])
+    compared = [("composed", "last_layer"), ("least_squares", "operator"), ("least_squares", "donor")]
+    return _ladder(paradigm, patches, compared, scale.pick(6, None))
+
+
+def equivalence(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    """Composed against donor on every operand, at either scale: the test is only as strong as the grid is large."""
+    paradigm = Paradigm(subject, grid)
+    patches = {rung: patch(paradigm, rung) for rung in ("composed", "donor")}
+    return _ladder(paradigm, patches, [("composed", "donor")], None)
+
+
+def _ladder(
+    paradigm: Paradigm,
+    patches: dict[str, Intervention],
+    compared: list[tuple[str, str]],
+    operand_count: int | None,
+    kl: bool = False,
+) -> Measurement:
+    operands = paradigm.spread(operand_count)
+    cells = paradigm.cells_of(operands)
+    conditions = [Condition({"variant": name}, edit, cells) for name, edit in {"clean": None, **patches}.items()]
+    rows = measure(paradigm, conditions, generate=SHORT, kl=kl)
+    rungs: dict[str, pd.DataFrame] = dict(list(rows.groupby("variant", sort=False)))
+    summary: Summary = {"guard": guard(paradigm, operands), **{name: behaviour(part) for name, part in rungs.items()}}
+    for first, second in compared:
+        summary[f"{first}_minus_{second}"] = gain(rungs[first], rungs[second], "says_target")
+    summary["equivalence"] = gain(rungs["composed"], rungs["donor"], "says_target", level=0.90)
+    return Measurement(rows, summary)

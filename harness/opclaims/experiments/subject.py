@@ -1,0 +1,54 @@
+"""What every experiment takes and returns."""
+
+from collections.abc import Callable, Mapping
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from opclaims.digests import digest
+from opclaims.stimuli.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from opclaims.engine.model import Model
+
+Value = TypeVar("Value")
+Summary = dict[str, Any]
+Arrays = Callable[[str], "np.ndarray"]  # reads one array by name
+
+
+class Scale(StrEnum):
+    QUICK = "quick"
+    PAPER = "paper"
+
+    def pick(self, quick: Value, paper: Value) -> Value:
+        return quick if self is Scale.QUICK else paper
+
+
+class Measurement(NamedTuple):
+    rows: "pd.DataFrame"
+    summary: Summary
+
+
+class Subject:
+    """A model and its tokenizer, each loaded on first use, and the activations that experiments share."""
+
+    def __init__(self, load_model: Callable[[], "Model"], load_tokenizer: Callable[[], Tokenizer]) -> None:
+        self._load_model, self._load_tokenizer = load_model, load_tokenizer
+        self._kept: dict[str, Mapping[str, np.ndarray]] = {}
+
+    @cached_property
+    def model(self) -> "Model":
+        return self._load_model()
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self._load_tokenizer()
+
+    def arrays(self, inputs: object, compute: Callable[[], dict[str, "np.ndarray"]]) -> Arrays:
+        """`compute`'s arrays, made once for equal `inputs`, which are JSON values."""
+        if (key := digest(compute.__module__, inputs)) not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key].__getitem__

@@ -1,0 +1,33 @@
+"""Tell the user about work that takes long."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+_FIRST_AFTER, _THEN_EVERY = 10.0, 30.0  # seconds
+
+
+class Progress:
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream, self._detail = stream, ""
+
+    def update(self, done: int, total: int) -> None:
+        self._detail = f", {done:,} of {total:,} variants in this step" if done < total else ""
+
+    @contextmanager
+    def during(self, work: str) -> Iterator[None]:
+        finished, began = threading.Event(), time.monotonic()
+
+        def tell() -> None:
+            wait = _FIRST_AFTER
+            while self._stream and not finished.wait(wait):
+                print(f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}", end=" ", file=self._stream, flush=True)
+                wait = _THEN_EVERY
+
+        threading.Thread(target=tell, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()

@@ -1,0 +1,182 @@
+"""One model under one set of settings: each experiment is measured once, or read from the cache."""
+
+import gc
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TextIO
+
+from opclaims.digests import digest
+from opclaims.errors import OpclaimsError
+from opclaims.experiments.catalog import EXPERIMENTS
+from opclaims.experiments.subject import Arrays, Scale, Subject
+from opclaims.results import provenance
+from opclaims.results.cache import Cache, default_folder
+from opclaims.results.models import ModelChoice, choose_models
+from opclaims.results.progress import Progress
+from opclaims.results.tables import Table, read_stored, table_saver
+from opclaims.stimuli.domains import Domain
+from opclaims.stimuli.extras import Extras
+from opclaims.stimuli.nli import NliTask
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from opclaims.engine.checkpoint import Checkpoint
+    from opclaims.engine.model import Model
+
+QUICK_PAIRS = 60  # of each NLI operation
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None means the default that `opclaims run --help` gives."""
+
+    tokenizer: str | None = None
+    scale: Scale | None = None
+    device: str | None = None
+    dtype: str | None = None
+    use_cache: bool = True
+    extras: Extras = field(default_factory=Extras)
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)  # studies of one run share work even without the cache
+    progress: TextIO | None = None
+
+
+class Study:
+    _loaded: ClassVar[Subject | None] = None  # weights are held for one study at a time
+
+    def __init__(self, model: ModelChoice | str, settings: Settings | None = None) -> None:
+        self.choice = model if isinstance(model, ModelChoice) else choose_models([model])[0]
+        self.settings = settings or Settings()
+        self.scale = Scale(self.settings.scale or ("paper" if self.choice.stands_for else "quick"))
+        self.subject: Subject = _CachedSubject(self)
+        self._cache = Cache(default_folder(), "" if self.settings.use_cache else self.settings.run)
+        self._progress = Progress(self.settings.progress)
+        self._done: dict[tuple[str, ...], Any] = {}
+
+    def table(self, experiment: str, domain: Domain) -> Table:
+        if experiment not in EXPERIMENTS or EXPERIMENTS[experiment].paper != domain.paper:
+            known = ", ".join(name for name, each in EXPERIMENTS.items() if each.paper == domain.paper)
+            raise OpclaimsError(f"no experiment {experiment!r} runs on {domain.name}; these do: {known}")
+        table: Table = self._once(("table", experiment, domain.digest), partial(self._table, experiment, domain))
+        return table
+
+    @property
+    def checkpoint(self) -> "Checkpoint":
+        from opclaims.engine.checkpoint import locate
+
+        found: Checkpoint = self._once(("checkpoint",), partial(locate, self.choice.name))
+        return found
+
+    @property
+    def tokenizer_files(self) -> "Checkpoint":
+        from opclaims.engine.checkpoint import TOKENIZER_FILES, locate
+
+        if not (name := self.settings.tokenizer):
+            return self.checkpoint
+        found: Checkpoint = self._once(("tokenizer",), partial(locate, name, (*TOKENIZER_FILES, "config.json")))
+        return found
+
+    @cached_property
+    def device_and_dtype(self) -> tuple[str, str]:
+        from opclaims.engine import devices
+
+        return devices.choose(self.settings.device, self.settings.dtype)
+
+    @property
+    def variant(self) -> str:
+        """The folder, under the model's, of this dtype and scale."""
+        return f"{self.device_and_dtype[1]}-{self.scale}"
+
+    @cached_property
+    def setup(self) -> dict[str, Any]:
+        """Everything but the data and the code that can change a measurement."""
+        from opclaims.engine import devices
+
+        return {
+            "weights": self.checkpoint.weights_digest,
+            "tokenizer": self.tokenizer_files.tokenizer_digest,
+            "dtype": self.device_and_dtype[1],
+            "device": devices.describe(self.device_and_dtype[0]),
+            "libraries": provenance.libraries(),
+        }
+
+    def folder_of(self, domain: Domain, experiments: Sequence[str]) -> str:
+        """Where results that rest on these experiments go, under the variant's folder."""
+        used = [extra for name in experiments for extra in EXPERIMENTS[name].extras]
+        return domain.folder + self.settings.extras.suffix(used)
+
+    def at_scale(self, domain: Domain) -> Domain:
+        if isinstance(domain.stimuli, NliTask):
+            return replace(domain, stimuli=domain.stimuli.first(self.scale.pick(QUICK_PAIRS, None)))
+        return domain
+
+    def _table(self, name: str, domain: Domain) -> Table:
+        from opclaims.stimuli.fingerprints import fingerprints
+
+        experiment, domain = EXPERIMENTS[name], self.at_scale(domain)
+        extras = {extra: getattr(self.settings.extras, extra) for extra in experiment.extras}
+        data = digest(domain.digest, repr(extras))
+        fresh = []
+
+        def make() -> Callable[[Path], None]:
+            function = getattr(import_module(experiment.import_path), name)
+            with self._progress.during(f"measuring {name} on {domain.name}, {self.choice.name}"):
+                measurement = function(self.subject, domain.stimuli, self.scale, **extras)
+            fresh.append(True)
+            ids = self._once(("ids", domain.digest), lambda: fingerprints(domain.stimuli, self.subject.tokenizer))
+            return table_saver(name, measurement, ids)
+
+        key = digest(name, provenance.code_digest(experiment.import_path), self.setup, self.scale, data)
+        path = self._cache.fetch(f"{key}.parquet", make)
+        summary, token_ids = read_stored(path)
+        origin = {**self.setup, "scale": str(self.scale), "data": data, "token_ids": digest(token_ids)}
+        folder = self.folder_of(domain, [name])
+        return Table(name, domain.name, folder, summary, origin, token_ids, path, cached=not fresh)
+
+    def _once(self, key: tuple[str, ...], work: Callable[[], Any]) -> Any:
+        """Errors are remembered too, so that a model that cannot load is tried once."""
+        if key not in self._done:
+            try:
+                self._done[key] = work()
+            except OpclaimsError as error:
+                self._done[key] = error
+        if isinstance(self._done[key], OpclaimsError):
+            raise self._done[key].with_traceback(None)
+        return self._done[key]
+
+    def _load(self) -> "Model":
+        from opclaims.engine.load import load_model
+
+        if Study._loaded:
+            vars(Study._loaded).pop("model", None)
+            gc.collect()
+        model: Model = self._once(("load",), partial(load_model, self.checkpoint, *self.device_and_dtype))
+        del self._done["load",]  # only a failure is remembered here; the subject holds the weights
+        Study._loaded, model.progress = self.subject, self._progress.update
+        return model
+
+
+class _CachedSubject(Subject):
+    def __init__(self, study: Study) -> None:
+        super().__init__(study._load, lambda: study.tokenizer_files.load_tokenizer())
+        self._study = study
+
+    def arrays(self, inputs: object, compute: Callable[[], dict[str, "np.ndarray"]]) -> Arrays:
+        from safetensors import safe_open
+        from safetensors.numpy import save_file
+
+        study = self._study
+        key = digest(provenance.code_digest(compute.__module__), compute.__qualname__, study.setup, inputs)
+        fetch = partial(study._cache.fetch, f"{key}.safetensors", lambda: partial(save_file, compute()))
+        path = study._once(("arrays", key), fetch)
+
+        def read(name: str) -> "np.ndarray":
+            with safe_open(path, framework="numpy") as file:
+                array: np.ndarray = file.get_tensor(name)
+                return array
+
+        return read
