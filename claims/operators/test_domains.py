@@ -1,14 +1,73 @@
 """Section 4.8: relations transfer; arithmetic and logic do not."""
 
+from opclaims.results.models import QWEN3_SMALL
 from pytest_opclaims import Domains, claim, require
 
 ARITHMETIC = Domains("arithmetic")
+LOGIC = Domains("logic")
+ADD_N = Domains("add-n")
 
 
 @claim("op-arithmetic-fails", domains=ARITHMETIC, section="4.8", headline=True)
+@claim("op-logic-fails", domains=LOGIC, section="4.8")
 def test_the_directions_do_not_transfer(heldout, countries):
     """On held-out operands, not every pair flips, and the contrast is under 15% of the countries'."""
     transfers = countries.heldout.flipped_pairs == countries.heldout.pairs and countries.heldout.contrast.low > 0
     require(transfers, "the countries do not transfer either")
     assert heldout.flipped_pairs < heldout.pairs
     assert heldout.contrast.mean < 0.15 * countries.heldout.contrast.mean
+
+
+@claim("op-arithmetic-fair-test", domains=ARITHMETIC, control_of="op-arithmetic-fails")
+@claim("op-logic-fair-test", domains=LOGIC, control_of="op-logic-fails")
+def test_they_still_fail_when_fairly_tested(competence, countries):
+    """Scored after the space and at the calibrated dose, a model that can do the task still shows no transfer."""
+    require(competence.clean_accuracy >= 0.75, "the model picks the right answer under 75% of the time")
+    require(competence.donor_sign_correct >= 0.75, "even a donor patch flips under 75% of the cells")
+    require(countries.competence.contrast.low > 0, "the countries do not transfer at this dose")
+    assert competence.flipped_pairs < competence.pairs
+    assert competence.contrast.mean < 0.15 * countries.competence.contrast.mean
+
+
+@claim("op-domain-gradient", domains=LOGIC.only("logic"), section="4.8")
+def test_relations_arithmetic_and_logic_are_ordered(countries, arithmetic, logic):
+    """From countries to arithmetic to logic, the operator's share falls and the interaction's rises."""
+    first, second, third = countries.geometry.query, arithmetic.geometry.query, logic.geometry.query
+    assert first.operator > second.operator > third.operator
+    assert first.interaction < second.interaction < third.interaction
+
+
+@claim("op-transfer-not-interaction", domains=ARITHMETIC.only("arithmetic"), section="4.8")
+def test_transfer_separates_domains_where_interaction_does_not(animals, arithmetic):
+    """Animals and arithmetic are within 5 points on interaction, but their shares of flipped pairs differ by a half."""
+    assert abs(animals.geometry.query.interaction - arithmetic.geometry.query.interaction) <= 0.05
+    assert flipped_share(animals.heldout) - flipped_share(arithmetic.heldout) >= 0.5
+
+
+@claim("op-addn-between", domains=ADD_N, section="4.8, A")
+def test_add_n_lies_between_arithmetic_and_relations(heldout, arithmetic, countries):
+    """On held-out operands, add-N flips more pairs than arithmetic and fewer than countries; so for the margin."""
+    assert flipped_share(arithmetic.heldout) < flipped_share(heldout) < flipped_share(countries.heldout)
+    assert arithmetic.heldout.steered < heldout.steered < countries.heldout.steered
+
+
+@claim("op-addn-collinear", domains=ADD_N, section="4.8, A")
+def test_add_n_directions_are_the_most_collinear(geometry, arithmetic, countries):
+    """One line holds at least 70% of the add-N directions' variance, more than for arithmetic or countries."""
+    assert geometry.collinearity > max(arithmetic.geometry.collinearity, countries.geometry.collinearity)
+    assert geometry.collinearity >= 0.7
+
+
+@claim(
+    "op-addn-number-line",
+    domains=ADD_N.having("third operator"),
+    control_of="op-addn-collinear",
+    broken_on=(QWEN3_SMALL,),
+)
+def test_add_n_directions_form_a_number_line(geometry):
+    """Each step from one addend to the next points the way of the step before, with a cosine above 0.5."""
+    assert geometry.least_step_cosine > 0.5
+
+
+def flipped_share(heldout):
+    return heldout.flipped_pairs / heldout.pairs

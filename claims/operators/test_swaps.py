@@ -1,6 +1,9 @@
 """Section 4.1: adding the difference of two operator directions swaps the relation."""
 
-from pytest_opclaims import RELATIONAL, claim
+from opclaims.results.models import GEMMA2, PAPER_MODELS, QWEN3_LARGE, QWEN3_SMALL
+from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require
+
+NO_EFFECT = "the swap has no effect to compare with"
 
 
 @claim("op-swap-flips", domains=RELATIONAL, section="4.1, 4.7", headline=True)
@@ -14,3 +17,69 @@ def test_every_swap_flips_the_margin(swap):
 def test_the_swap_depends_on_the_prompt(swap):
     """On an unrelated prompt the same vectors give other margins: they move, cell by cell, by over 10% of their size."""
     assert swap.unrelated_prompt.moved > 0.1 * swap.unrelated_prompt.size
+
+
+@claim("op-swap-beats-answer-vector", domains=COUNTRY_LIKE, control_of="op-swap-flips")
+def test_the_operator_vector_is_more_than_a_push_toward_its_answers(answer_vector):
+    """At the calibrated dose it says the target more often than a vector of the answers' output embeddings does."""
+    best = max(answer_vector.operator_calibrated.says_target, answer_vector.answers_calibrated.says_target)
+    require(best >= 0.10, "neither vector produces the target 10% of the time")
+    assert answer_vector.operator_minus_answers.low > 0
+
+
+@claim("op-animals-swap", domains=ANIMALS, section="4.5")
+def test_animal_relations_swap(swap):
+    """Every ordered swap of the animal relations flips the margin, and beats noise."""
+    test_every_swap_flips_the_margin(swap)
+
+
+@claim("op-clean-margin", domains=COUNTRY_LIKE, section="A")
+def test_clean_prompts_favour_the_source(swap):
+    """Without steering, every ordered pair favours the source's answer."""
+    assert swap.pairs_clean_negative == swap.pairs
+
+
+@claim("op-swap-contrast", domains=COUNTRY_LIKE, section="4.1")
+def test_swaps_beat_noise(swap):
+    """Swaps move the margin further than norm-matched noise does."""
+    assert swap.contrast.low > 0
+
+
+@claim("op-random-null", domains=COUNTRY_LIKE, section="4.1")
+def test_noise_leaves_the_margin_near_zero(swap):
+    """Norm-matched noise leaves a margin under 15% of the contrast."""
+    require(swap.contrast.low > 0, NO_EFFECT)
+    assert abs(swap.random) < 0.15 * swap.contrast.mean
+
+
+@claim("op-pair-cis", domains=COUNTRY_LIKE, section="4.1")
+def test_no_pairs_interval_includes_zero(swap):
+    """Every pair's operand-bootstrap interval for the steered margin is above zero."""
+    assert swap.pairs_clear_of_zero == swap.pairs
+
+
+@claim(
+    "op-syncretic-weakest",
+    domains=COUNTRY_LIKE.having("syncretic"),
+    section="4.1, 4.4",
+    broken_on=(QWEN3_SMALL, QWEN3_LARGE),
+)
+def test_the_syncretic_swaps_are_the_weakest(swap):
+    """The two swaps between operators that share a word have the two smallest steered margins."""
+    require("syncretic_place" in swap, "the guard keeps no cell of the syncretic pair")
+    assert swap.syncretic_place == 2
+
+
+@claim("op-drop-operator", domains=COUNTRY_LIKE, section="3")
+def test_no_one_operator_carries_the_result(swap):
+    """With any one operator left out, every pair still flips and 70% of the contrast remains."""
+    require(swap.contrast.low > 0, NO_EFFECT)
+    assert swap.without_one_operator.least_flipped_share == 1
+    assert swap.without_one_operator.least_contrast >= 0.7 * swap.contrast.mean
+
+
+@claim("op-gemma-strongest", domains=RELATIONAL.only("countries"), section="4.7", across=PAPER_MODELS["operators"])
+def test_gemmas_effects_are_the_largest(swap, geometry):
+    """Of the three models, Gemma has the largest contrast and the smallest interaction."""
+    assert max(swap, key=lambda model: swap[model].contrast.mean) == GEMMA2
+    assert min(geometry, key=lambda model: geometry[model].query.interaction) == GEMMA2

@@ -84,7 +84,9 @@ def test_hundreds_of_variants_after_a_long_shared_prefix(name):
     random = np.random.default_rng(0)
     prefix = tuple(random.integers(3, 90, 60).tolist())
     variants = [
-        Variant(prefix + tuple(random.integers(3, 90, 3).tolist()), (Edit("add", [index % 3], vectors(1, index), where),))
+        Variant(
+            prefix + tuple(random.integers(3, 90, 3).tolist()), (Edit("add", [index % 3], vectors(1, index), where),)
+        )
         for index, where in enumerate([[-1], [-3], None] * 5 + [[-2], [-3]] * 100)
     ]
     reading = all_logits(model, variants, generate=3)
@@ -137,7 +139,9 @@ def test_only_what_an_edit_can_change_is_computed():
     model = adopt(tiny.module("llama"))
     rows = [0] * tiny.DEPTH
     for layer, block in enumerate(model.architecture.blocks):
-        block.mlp.register_forward_hook(lambda _, __, out, layer=layer: rows.__setitem__(layer, rows[layer] + out.shape[1]))
+        block.mlp.register_forward_hook(
+            lambda _, __, out, layer=layer: rows.__setitem__(layer, rows[layer] + out.shape[1])
+        )
     prompt = tuple(range(3, 13))
     twice = [Variant(prompt, (Edit("add", [1], vectors(1, seed), [-1]),)) for seed in [*range(20), *range(20)]]
 

@@ -70,7 +70,7 @@ def locate(name: str, patterns: tuple[str, ...] = WEIGHT_FILES + TOKENIZER_FILES
         return Checkpoint(name, folder.absolute())
     repository, _, revision = name.partition("@")
     try:
-        with disable_progress_bars("huggingface_hub.snapshot_download"):
+        with disable_progress_bars():
             found = snapshot_download(
                 repository, revision=revision or None, allow_patterns=list(patterns), ignore_patterns=["*/*"]
             )

@@ -31,6 +31,10 @@ class Head:
             parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))
         return self._array(torch.cat(parts))
 
+    def rows(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token width"]:
+        """The tokens' output embeddings."""
+        return self._array(self._architecture.head.weight[self._tensor(tokens)].float())
+
     def whole(self, states: Float[Tensor, "node width"]) -> Float[Tensor, "node vocabulary"]:
         architecture, head = self._architecture, self._architecture.head
         return architecture.cap(self._linear(architecture.norm(states), head.weight, head.bias).float())

@@ -58,7 +58,13 @@ class Comparison:
             if old.get(key) != new.get(key):
                 self._cause(key)
         before, after = ({**side, **side.get("libraries", {})} for side in (old, new))
-        for key in ("adapter", "dtype", "scale", "device", *sorted({*old.get("libraries", ()), *new.get("libraries", ())})):
+        for key in (
+            "adapter",
+            "dtype",
+            "scale",
+            "device",
+            *sorted({*old.get("libraries", ()), *new.get("libraries", ())}),
+        ):
             if before.get(key) != after.get(key):
                 self._cause(f"{key}: {before.get(key, 'none')} -> {after.get(key, 'none')}")
 
@@ -104,4 +110,6 @@ class Comparison:
                 listed = [f"`{item.replace('`', ' ')}`" if markdown else item for item in items[:cut]]
                 listed += [f"and {len(items) - cut} more"] * (len(items) > cut)
                 lines += [f"### {title}\n" if markdown else f"{title}:", *(f"- {item}" for item in listed), ""]
-        return "\n".join([*lines, f"{'Drift' if self.drifted else 'No drift'} in {self.compared} figures and verdicts."])
+        return "\n".join(
+            [*lines, f"{'Drift' if self.drifted else 'No drift'} in {self.compared} figures and verdicts."]
+        )

@@ -49,7 +49,9 @@ def choose_models(names: Sequence[str], copies_of: Sequence[str] = ()) -> list[M
         raise OpclaimsError(f"--as {unknown[0]}: the papers' models are {', '.join(_BY_LOWER_CASE.values())}")
     hub_id = dict(zip(local, copies_of, strict=False))
     named = [name for name in names or [DEFAULT_MODEL] if name != "paper"]
-    choices = [ModelChoice(name, _BY_LOWER_CASE.get(hub_id.get(name, name.partition("@")[0]).lower())) for name in named]
+    choices = [
+        ModelChoice(name, _BY_LOWER_CASE.get(hub_id.get(name, name.partition("@")[0]).lower())) for name in named
+    ]
     if "paper" in names:  # a local copy takes the hub's place
         given = {choice.stands_for: choice.name for choice in choices}
         choices = [choice for choice in choices if not choice.stands_for] + [

@@ -23,7 +23,9 @@ class Progress:
         def tell() -> None:
             wait = _FIRST_AFTER
             while self._stream and not finished.wait(wait):
-                print(f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}", end=" ", file=self._stream, flush=True)
+                print(
+                    f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}", end=" ", file=self._stream, flush=True
+                )
                 wait = _THEN_EVERY
 
         threading.Thread(target=tell, daemon=True).start()

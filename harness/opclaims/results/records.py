@@ -1,8 +1,8 @@
 """The JSON files that snapshots and results folders are made of, and where each goes.
 
-    <model>/<dtype>-<scale>/<domain>/<experiment>.json
-    <model>/<dtype>-<scale>/<domain>/stimuli.json
-    <model>/<dtype>-<scale>/<domain>/verdicts/<claim>.json
+<model>/<dtype>-<scale>/<domain>/<experiment>.json
+<model>/<dtype>-<scale>/<domain>/stimuli.json
+<model>/<dtype>-<scale>/<domain>/verdicts/<claim>.json
 """
 
 from pathlib import Path

@@ -68,7 +68,11 @@ class Study:
     def checkpoint(self) -> "Checkpoint":
         from opclaims.engine.checkpoint import locate
 
-        found: Checkpoint = self._once(("checkpoint",), partial(locate, self.choice.name))
+        def fetch() -> "Checkpoint":
+            with self._progress.during(f"fetching {self.choice.name}"):
+                return locate(self.choice.name)
+
+        found: Checkpoint = self._once(("checkpoint",), fetch)
         return found
 
     @property

@@ -56,7 +56,9 @@ def grid_domain(name: str, template: str = DEFAULT_FRAME) -> Domain:
         return shipped_grid(name)
     if not (path := Path(name).expanduser()).exists():
         raise DataError(f"{name}: no such file, and not a shipped grid ({', '.join(MAIN_GRIDS + RESERVE_GRIDS)})")
-    return Domain(path.stem, read_grid(path, template), slug(path, detail="" if template == DEFAULT_FRAME else template))
+    return Domain(
+        path.stem, read_grid(path, template), slug(path, detail="" if template == DEFAULT_FRAME else template)
+    )
 
 
 def grid_domains(names: Sequence[str], template: str = DEFAULT_FRAME) -> list[Domain]:

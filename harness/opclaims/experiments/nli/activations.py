@@ -39,7 +39,9 @@ class Activations:
         dealt = folds.deal(self.operations, folds.linked([pair.premise for pair in self.task.pairs]), count)
         spread = pd.Series(dealt).groupby(self.operations).nunique()
         if spread.min() < 2:
-            raise DataError(f"all the pairs of {self.names[spread.idxmin()]!r} share a premise, so none can be held out")
+            raise DataError(
+                f"all the pairs of {self.names[spread.idxmin()]!r} share a premise, so none can be held out"
+            )
         return dealt
 
     @cached_property
@@ -51,8 +53,12 @@ class Activations:
         deltas = np.empty((len(COMPONENTS), model.depth, len(self.clean), model.width), dtype=np.float32)
         for start in range(0, len(self.clean), _SLICE):
             part = slice(start, start + _SLICE)
-            variants = [Variant(prompt) for both in zip(self.clean[part], self.corrupted[part], strict=True) for prompt in both]
+            variants = [
+                Variant(prompt) for both in zip(self.clean[part], self.corrupted[part], strict=True) for prompt in both
+            ]
             states = model.capture(variants, range(model.depth), COMPONENTS)
             deltas[:, :, part] = states[:, :, 1::2] - states[:, :, ::2]
-        named = {f"{name}/{at}": array for name, own in zip(COMPONENTS, deltas, strict=True) for at, array in enumerate(own)}
+        named = {
+            f"{name}/{at}": array for name, own in zip(COMPONENTS, deltas, strict=True) for at, array in enumerate(own)
+        }
         return {"depth": np.array([model.depth]), **named}

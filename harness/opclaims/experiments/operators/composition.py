@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from opclaims.analysis import factorization
 from opclaims.engine.edits import Edit
 from opclaims.experiments.operators.paradigm import QUERY, Intervention, Paradigm, matched, normal
-from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, gain, guard, measure
+from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, gain, guard, measure
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell
@@ -89,7 +88,7 @@ def _ladder(
     cells = paradigm.cells_of(operands)
     conditions = [Condition({"variant": name}, edit, cells) for name, edit in {"clean": None, **patches}.items()]
     rows = measure(paradigm, conditions, generate=SHORT, kl=kl)
-    rungs: dict[str, pd.DataFrame] = dict(list(rows.groupby("variant", sort=False)))
+    rungs = by(rows, "variant")
     summary: Summary = {"guard": guard(paradigm, operands), **{name: behaviour(part) for name, part in rungs.items()}}
     for first, second in compared:
         summary[f"{first}_minus_{second}"] = gain(rungs[first], rungs[second], "says_target")

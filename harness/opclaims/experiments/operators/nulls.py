@@ -56,7 +56,9 @@ def battery(paradigm: Paradigm, operands: Sequence[int], redraws: int) -> list[T
     for draw in range(redraws):
         weights = normal((len(real), *spans.shape[:2]), seed=2000 + draw)
         trials.append(trial("subspace", matched(np.einsum("plr,lrw->plw", weights, spans), real), draw))
-    trials += [trial("one_permutation", DOSE * _relabelled(paradigm, draw, each=False), draw) for draw in range(redraws)]
+    trials += [
+        trial("one_permutation", DOSE * _relabelled(paradigm, draw, each=False), draw) for draw in range(redraws)
+    ]
     return trials
 
 

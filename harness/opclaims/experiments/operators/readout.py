@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from opclaims.experiments.operators.paradigm import Intervention, Paradigm
 from opclaims.experiments.subject import Summary
 from opclaims.stimuli.guard import Cell
 
-CELL = ["source", "target", "operand"]
 UNRELATED_PROMPT = "Purple bananas sleep"
 SHORT, LONG = 3, 8  # tokens generated
 _RIVALS = 11  # other operands whose answers the target is compared with
@@ -69,6 +68,25 @@ def measure(paradigm: Paradigm, conditions: Sequence[Condition], generate: int =
     return rows
 
 
+def forced_choice(paradigm: Paradigm, conditions: Sequence[Condition]) -> dict[str, np.ndarray]:
+    """Columns for `measure`'s rows: the target's mean token log-probability, and whether it beats the operand's
+    other answers."""
+    _, target, operand = np.array([cell for condition in conditions for cell in condition.cells]).T
+    repeated = [variant for variant in variants(paradigm, conditions) for _ in paradigm.operators]
+    answers = [answer for row in operand for answer in paradigm.answers[row]]
+    scores = paradigm.model.log_probabilities(repeated, answers).reshape(len(operand), -1)
+    words = np.char.lower(paradigm.golds)
+    return {
+        "target_logprob": scores[np.arange(len(target)), target],
+        "forced_choice": words[operand, scores.argmax(1)] == words[operand, target],
+    }
+
+
+def by(rows: pd.DataFrame, *columns: str) -> dict[Any, pd.DataFrame]:
+    """The table's parts, in order of appearance."""
+    return dict(iter(rows.groupby(list(columns) if len(columns) > 1 else columns[0], sort=False, observed=True)))
+
+
 def _texts(paradigm: Paradigm, cells: list[Cell], generated: np.ndarray) -> dict[str, Sequence[object]]:
     golds, texts = paradigm.golds, paradigm.tokenizer.decode(generated.tolist())
     answers = {
@@ -81,9 +99,6 @@ def _texts(paradigm: Paradigm, cells: list[Cell], generated: np.ndarray) -> dict
         columns[f"says_{name}"] = list(map(contains, texts, wanted))
         columns[f"says_{name}_word"] = list(map(contains_word, texts, wanted))
     if generated.shape[1] > SHORT:
-        short = paradigm.tokenizer.decode(generated[:, :SHORT].tolist())
-        columns["says_target_early"] = list(map(contains, short, answers["target"]))
-        columns["says_source_early"] = list(map(contains, short, answers["source"]))
         columns["loops"] = list(map(loops, generated.tolist()))
     return columns
 

@@ -42,7 +42,9 @@ def heldout(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
 
 def _by_pair(rows: pd.DataFrame, grid: Grid) -> Summary:
     means = pair_means(rows)
-    steered = {pair: item_interval(part.to_numpy()) for pair, part in rows.groupby(["source", "target"], observed=True).steered}
+    steered = {
+        pair: item_interval(part.to_numpy()) for pair, part in rows.groupby(["source", "target"], observed=True).steered
+    }
     summary = {
         "by_pair": {" > ".join(pair): {**row.to_dict(), "steered": steered[pair]} for pair, row in means.iterrows()},
         "pairs_clean_negative": (means.clean < 0).sum(),

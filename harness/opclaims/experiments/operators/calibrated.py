@@ -1,0 +1,52 @@
+"""The control for transfer: the calibrated dose, scored by what is said and whose answer it is, beside an
+unrelated prompt that names no operand."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, PairVectors, Paradigm
+from opclaims.experiments.operators.readout import SHORT, Condition, by, gain, guard, measure
+from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
+from opclaims.stimuli.grid import Grid
+
+
+def calibrated(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    paradigm = Paradigm(subject, grid)
+    build, test = paradigm.halves()
+    operands = paradigm.spread(scale.pick(6, None))
+    tables = [_arms("heldout", paradigm, paradigm.vectors_from(build), test[: len(operands)])]
+    for frame in range(1, len(grid.frames)):
+        tables.append(_arms("frames", Paradigm(subject, grid, frame), paradigm.vectors, operands).assign(frame=frame))
+    if grid.rewording:
+        tables.append(_arms("wording", Paradigm(subject, grid.reworded()), paradigm.vectors, operands))
+    rows = pd.concat(tables, ignore_index=True)
+    summary: Summary = {"guard": guard(paradigm, test[: len(operands)])}
+    for name, part in by(rows, "transfer").items():
+        arms = by(part, "arm")
+        # Frames repeat a cell, and are not independent evidence about it.
+        steered, unrelated = (_per_cell(arms[arm]) for arm in ("steered", "unrelated"))
+        summary[name] = {
+            "ceiling": arms["clean"].says_source_word.mean(),
+            "says_target": steered.says_target_word.mean(),
+            "says_target_unrelated": unrelated.says_target_word.mean(),
+            "says_target_gain": gain(steered, unrelated, "says_target_word"),
+            "own_answer_gain": gain(steered, unrelated, "prefers_own_answer"),
+        }
+    return Measurement(rows, summary)
+
+
+def _arms(name: str, paradigm: Paradigm, vectors: PairVectors, operands: Sequence[int]) -> pd.DataFrame:
+    edit, cells = paradigm.steer(CALIBRATED_DOSE * vectors), paradigm.cells_of(operands)
+    conditions = [
+        Condition(
+            {"transfer": name, "frame": 0, "arm": arm}, None if arm == "clean" else edit, cells, arm == "unrelated"
+        )
+        for arm in ("clean", "steered", "unrelated")
+    ]
+    return measure(paradigm, conditions, generate=SHORT)
+
+
+def _per_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    cells = rows.groupby(["source", "target", "operand"], observed=True, as_index=False)
+    return cells[["says_target_word", "prefers_own_answer"]].mean()

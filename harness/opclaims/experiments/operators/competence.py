@@ -1,0 +1,39 @@
+"""The control for "arithmetic fails": read the answer where the model writes it, and first check that it can."""
+
+import numpy as np
+
+from opclaims.engine.edits import Variant
+from opclaims.experiments.operators.composition import patch
+from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, Paradigm
+from opclaims.experiments.operators.readout import Condition, guard, measure
+from opclaims.experiments.operators.swaps import Trial, effect, swap_rows
+from opclaims.experiments.subject import Measurement, Scale, Subject
+from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.guard import TokenizedGrid
+from opclaims.stimuli.tokens import Tokenizer
+
+
+def competence(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
+    paradigm = Paradigm(subject, after_the_space(grid, subject.tokenizer))
+    build, test = paradigm.halves()
+    cells, answers = paradigm.cells_of(test), np.unique(paradigm.first)
+    prompts = [Variant(prompt) for row in paradigm.prompts for prompt in row]
+    chosen = answers[paradigm.model.read(prompts, [answers] * len(prompts)).logits.argmax(1)]
+    rows = swap_rows(paradigm, [Trial({}, CALIBRATED_DOSE * paradigm.vectors_from(build), cells)])
+    rows["donor"] = measure(paradigm, [Condition({}, patch(paradigm, "donor"), cells)]).margin
+    summary = {
+        "guard": guard(paradigm, test),
+        "clean_accuracy": np.mean(chosen == np.ravel(paradigm.first)),  # among the grid's answers
+        "donor_sign_correct": (rows.donor > 0).mean(),
+        **effect(rows),
+    }
+    return Measurement(rows, summary)
+
+
+def after_the_space(grid: Grid, tokenizer: Tokenizer) -> Grid:
+    """Put a space before the answer: in the prompt if the tokenizer makes it a token, else in the answer."""
+    spaced = grid.model_copy(update={"space_before_answer": True})
+    starts = {token for row in TokenizedGrid(spaced, tokenizer).first for token in row}
+    if "".join(tokenizer.decode([[token] for token in starts])).strip():
+        return spaced
+    return grid.model_copy(update={"space_before_answer": False, "frames": tuple(f"{frame} " for frame in grid.frames)})
