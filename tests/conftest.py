@@ -20,3 +20,10 @@ def shared():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPCLAIMS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

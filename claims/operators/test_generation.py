@@ -50,6 +50,7 @@ def test_the_margin_grows_while_generation_dies(generation):
 @claim("op-dose-stable", domains=COUNTRY_LIKE, section="4.2")
 def test_the_best_dose_is_the_same_across_splits(calibration):
     """At each site one dose wins four splits of five, and the test half agrees in eight of the ten."""
+    require(calibration.guard.operands >= 8, "too few operands for five different splits")
     require(min(calibration.band.says_target, calibration.single.says_target) >= 0.10, NEVER_SAID)
     assert min(calibration.band.splits_with_that_dose, calibration.single.splits_with_that_dose) >= 4
     assert calibration.band.splits_confirmed + calibration.single.splits_confirmed >= 8

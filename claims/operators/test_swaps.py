@@ -15,7 +15,7 @@ def test_every_swap_flips_the_margin(swap):
 
 @claim("op-swap-needs-prompt", domains=RELATIONAL, control_of="op-swap-flips", headline=True)
 def test_the_swap_depends_on_the_prompt(swap):
-    """On an unrelated prompt the same vectors give other margins: they move, cell by cell, by over 10% of their size."""
+    """On an unrelated prompt, the margins from the same vectors move, cell by cell, by over 10% of their size."""
     assert swap.unrelated_prompt.moved > 0.1 * swap.unrelated_prompt.size
 
 

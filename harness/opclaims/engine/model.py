@@ -17,7 +17,7 @@ from opclaims.engine.head import Head
 from opclaims.engine.run import Run
 from opclaims.stimuli.tokens import Tokens
 
-_CHUNK_SIZE = {"cpu": 1024, "cuda": 16384}
+_CHUNK_SIZE = {"cpu": 512, "cuda": 16384}
 _CPU_BATCH_BYTES = 2**29
 
 

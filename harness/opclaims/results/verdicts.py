@@ -29,7 +29,7 @@ def verdict_phrase(entry: Entry, entries: Sequence[Entry]) -> str:
 
 
 def main_figures(entry: Entry, count: int = 3) -> list[str]:
-    """The figures nearest to the verdict, each with the paper's: those that a failed criterion names, else the last read."""
+    """The figures that a failed criterion names, else the last ones read, each beside the paper's."""
     names = list(entry["measured"])
     if entry["verdict"] == "refuted":
         names.sort(key=lambda name: name in entry["reason"])
