@@ -6,7 +6,7 @@ Every peer batches prompts of one length together, gives each row its own edit, 
 import copy
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 import torch
@@ -152,7 +152,8 @@ class CachedHooks(Hooks):
     @torch.no_grad()
     def prepare(self, variants, steering):
         self.steering, self.prompt = steering, None
-        prefix = commonprefix([variant.prompt[:-1] for variant in variants])
+        columns = zip(*(variant.prompt[:-1] for variant in variants), strict=False)
+        prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         self.shared = len(prefix)
         self.prefix = self.module.get_decoder()(input_ids=torch.tensor([prefix]), use_cache=True).cache
 

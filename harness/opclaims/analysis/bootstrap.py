@@ -1,5 +1,6 @@
 """Percentile bootstraps over operands, items and operators."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -26,6 +27,13 @@ def resampled_means(
     step, size = max(1, _BLOCK // len(values)), len(values)
     blocks = (random.integers(size, size=(min(step, draws - done), size)) for done in range(0, draws, step))
     return np.concatenate([values.take(block).mean(1) for block in blocks])
+
+
+def resampled_columns(columns: Sequence[Float[np.ndarray, "_ row"]]) -> Float[np.ndarray, "draw row column"]:
+    """Replicates of a matrix each of whose columns is a mean over its own items."""
+    random, draws = np.random.default_rng(0), DRAWS // 10
+    weights = (random.multinomial(len(items), np.full(len(items), 1 / len(items)), draws) for items in columns)
+    return np.stack([own @ items.astype(float) / len(items) for own, items in zip(weights, columns, strict=True)], -1)
 
 
 def item_interval(values: Shaped[np.ndarray, "item"], level: float = 0.95) -> Interval:

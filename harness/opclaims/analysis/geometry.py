@@ -19,7 +19,7 @@ def principal_angles(
     first: Float[np.ndarray, "_ width"], second: Float[np.ndarray, "_ width"]
 ) -> Float[np.ndarray, "_"]:
     """In degrees, smallest first, between the spans of two centred sets of vectors, each at its true rank."""
-    one, other = (_span(vectors) for vectors in (first, second))
+    one, other = (_span(vectors - vectors.mean(0, dtype=float)) for vectors in (first, second))
     angles: np.ndarray = np.degrees(np.arccos(np.linalg.svdvals(one @ other.T).clip(max=1)))
     return angles
 
@@ -36,7 +36,14 @@ def top_component_share(vectors: Vectors) -> float:
     return float(variances[0] / variances.sum())
 
 
+def without(vectors: Vectors, directions: Float[np.ndarray, "_ width"]) -> Vectors:
+    """`vectors`, less their projection on the span of `directions`."""
+    span = _span(unit(directions)).astype(vectors.dtype)
+    rest: np.ndarray = vectors - vectors @ span.T @ span
+    return rest
+
+
 def _span(vectors: np.ndarray) -> np.ndarray:
-    _, sizes, rows = np.linalg.svd(vectors.astype(float) - vectors.mean(0, dtype=float), full_matrices=False)
+    _, sizes, rows = np.linalg.svd(vectors.astype(float), full_matrices=False)
     span: np.ndarray = rows[sizes > 1e-5 * sizes[0]]
     return span

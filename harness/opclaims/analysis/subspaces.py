@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
+from scipy.linalg import eigh
 
 RANK = 4
 
@@ -15,8 +16,6 @@ Lengths = Float[np.ndarray, "pair operation"]
 
 def basis(deltas: Deltas, rank: int = RANK, centred: bool = True) -> Float[np.ndarray, "rank width"]:
     """The top right singular vectors, from the smaller Gram matrix. Directions without variance are zero."""
-    from scipy.linalg import eigh
-
     data = deltas - deltas.mean(0) if centred else deltas
     few_rows = len(data) < data.shape[1]
     gram = data @ data.T if few_rows else data.T @ data
@@ -28,8 +27,20 @@ def basis(deltas: Deltas, rank: int = RANK, centred: bool = True) -> Float[np.nd
     return np.concatenate([vectors, np.zeros((rank - len(vectors), data.shape[1]), data.dtype)])
 
 
-def bases(deltas: Deltas, operations: Groups, rank: int = RANK, centred: bool = True) -> Bases:
-    return np.stack([basis(deltas[operations == index], rank, centred) for index in range(operations.max() + 1)])
+def bases(
+    deltas: Deltas,
+    operations: Groups,
+    rank: int = RANK,
+    centred: bool = True,
+    among: Bool[np.ndarray, "pair"] | bool = True,
+) -> Bases:
+    members = ((operations == index) & among for index in range(operations.max() + 1))
+    return np.stack([basis(deltas[own], rank, centred) for own in members])
+
+
+def random_bases(count: int, rank: int, width: int, random: np.random.Generator) -> Bases:
+    orthonormal: np.ndarray = np.linalg.qr(random.standard_normal((count, width, rank), np.float32)).Q.swapaxes(1, 2)
+    return orthonormal
 
 
 def project(deltas: Deltas, fitted: Bases) -> Float[np.ndarray, "pair operation rank"]:
@@ -43,13 +54,15 @@ def lengths(deltas: Deltas, fitted: Bases) -> Lengths:
     return found
 
 
-def crossfit_lengths(deltas: Deltas, operations: Groups, folds: Groups, rank: int = RANK) -> Lengths:
-    """As `lengths`, with each delta projected on subspaces that were fitted without its fold."""
+def in_sample_lengths(deltas: Deltas, operations: Groups, rank: int = RANK, centred: bool = True) -> Lengths:
+    return lengths(deltas, bases(deltas, operations, rank, centred))
+
+
+def crossfit_lengths(deltas: Deltas, operations: Groups, folds: Groups) -> Lengths:
+    """With each delta projected on subspaces that were fitted without its fold."""
     found = np.empty((len(deltas), operations.max() + 1), deltas.dtype)
     for fold in np.unique(folds):
-        fitting = np.flatnonzero(folds != fold)
-        fitted = np.stack([basis(deltas[fitting[operations[fitting] == at]], rank) for at in range(found.shape[1])])
-        found[folds == fold] = lengths(deltas[folds == fold], fitted)
+        found[folds == fold] = lengths(deltas[folds == fold], bases(deltas, operations, among=folds != fold))
     return found
 
 
@@ -67,6 +80,13 @@ def ratio(means: Float[np.ndarray, "operation operation"]) -> float:
     """Selectivity: the diagonal's mean over the mean of the rest. It is 1 where nothing moves at all."""
     on, off = on_and_off(means)
     return float(on.mean() / off.mean()) if off.any() else 1.0
+
+
+def ratios(means: Float[np.ndarray, "operation operation"]) -> Float[np.ndarray, "operation"]:
+    """Each subspace's own selectivity."""
+    on, off = on_and_off(means)
+    found: np.ndarray = np.divide(on, off.mean(1), out=np.ones_like(on), where=off.any(1))
+    return found
 
 
 def shuffled_within(operations: Groups, folds: Groups, draws: int) -> Sequence[Groups]:

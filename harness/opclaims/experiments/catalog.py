@@ -10,6 +10,7 @@ class Experiment(NamedTuple):
     module: str
     name: str  # of the function in that module
     extras: tuple[str, ...] = ()  # further stimuli that the function takes by keyword
+    uses: tuple[str, ...] = ()  # experiments whose summaries it takes by keyword
     needs: tuple[str, ...] = ()  # features that the domain must have
 
     def suits(self, domain: Domain) -> bool:
@@ -49,5 +50,16 @@ EXPERIMENTS = {
         Experiment("operators", "sweep", "sweep"),
         Experiment("nli", "selectivity", "selectivity"),
         Experiment("nli", "crossfit", "crossfit"),
+        Experiment("nli", "baseline", "baseline", extras=("hypernyms",)),
+        Experiment("nli", "lengths", "lengths"),
+        Experiment("nli", "decoding", "decoding"),
+        Experiment("nli", "shortcuts", "shortcuts", extras=("crossed",), uses=("decoding",)),
+        Experiment("nli", "clusters", "clusters"),
+        Experiment("nli", "labels", "labels", uses=("selectivity",), needs=("label groups",)),
+        Experiment("nli", "localisation", "localisation"),
+        Experiment("nli", "directions", "alignment"),
+        Experiment("nli", "steering", "steering"),
+        Experiment("nli", "heldout_steering", "heldout_steering"),
+        Experiment("nli", "contamination", "contamination"),
     ]
 }

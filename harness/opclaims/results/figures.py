@@ -1,25 +1,9 @@
 """Summaries as JSON values, and a view of them that reads like the papers' sentences."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from opclaims.errors import ModelError
-
 Place = tuple[str, ...]
-
-
-def plain(value: Any, place: str) -> Any:
-    """Numpy's values as Python's. NaN is an error, never a figure."""
-    if isinstance(value, Mapping):
-        return {str(key): plain(item, f"{place}.{key}") for key, item in value.items()}
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [plain(item, place) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ModelError(f"{place} is {value}")
-    return value
 
 
 def rounded(value: Any) -> Any:

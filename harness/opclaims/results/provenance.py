@@ -18,10 +18,10 @@ def libraries() -> dict[str, str]:
 
 
 @cache
-def code_digest(module: str) -> str:
-    """A hash of a harness module, the loader, and every harness module that they import, directly or not."""
+def code_digest(*modules: str) -> str:
+    """A hash of harness modules, the loader, and every harness module that they import, directly or not."""
     found: dict[str, str] = {}
-    waiting = [module, "opclaims.engine.load"]
+    waiting = [*modules, "opclaims.engine.load"]
     while waiting:
         name = waiting.pop()
         if name not in found and (path := _source(name)).is_file():

@@ -121,7 +121,9 @@ class Study:
     def _table(self, name: str, domain: Domain) -> Table:
         from opclaims.stimuli.fingerprints import fingerprints
 
-        experiment, domain = EXPERIMENTS[name], self.at_scale(domain)
+        experiment = EXPERIMENTS[name]
+        earlier = {used: self.table(used, domain).summary for used in experiment.uses}
+        domain = self.at_scale(domain)
         extras = {extra: getattr(self.settings.extras, extra) for extra in experiment.extras}
         data = digest(domain.digest, repr(extras))
         fresh = []
@@ -129,12 +131,13 @@ class Study:
         def make() -> Callable[[Path], None]:
             function = getattr(import_module(experiment.import_path), name)
             with self._progress.during(f"measuring {name} on {domain.name}, {self.choice.name}"):
-                measurement = function(self.subject, domain.stimuli, self.scale, **extras)
+                measurement = function(self.subject, domain.stimuli, self.scale, **extras, **earlier)
             fresh.append(True)
             ids = self._once(("ids", domain.digest), lambda: fingerprints(domain.stimuli, self.subject.tokenizer))
             return table_saver(name, measurement, ids)
 
-        key = digest(name, provenance.code_digest(experiment.import_path), self.setup, self.scale, data)
+        code = provenance.code_digest(experiment.import_path, fingerprints.__module__, table_saver.__module__)
+        key = digest(name, code, self.setup, self.scale, data, earlier)
         path = self._cache.fetch(f"{key}.parquet", make)
         summary, token_ids = read_stored(path)
         origin = {**self.setup, "scale": str(self.scale), "data": data, "token_ids": digest(token_ids)}

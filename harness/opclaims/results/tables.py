@@ -1,22 +1,20 @@
 """An experiment's result: its summary, its provenance and its long-form rows."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opclaims.errors import OpclaimsError
+from opclaims.errors import ModelError
 from opclaims.experiments.subject import Measurement, Summary
-from opclaims.results.figures import plain
-from opclaims.results.writing import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _METADATA = b"opclaims"
-_FORMULA = r"^(?=[\t\r]|\s*[=+\-@])"
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def table_saver(name: str, measurement: Measurement, token_ids: dict[str, str]) 
     from pyarrow import parquet
 
     rows = pa.Table.from_pandas(measurement.rows, preserve_index=False)
-    stored = json.dumps([plain(measurement.summary, name), token_ids])
+    stored = json.dumps([_plain(measurement.summary, name), token_ids])
     return partial(parquet.write_table, rows.replace_schema_metadata({**rows.schema.metadata, _METADATA: stored}))
 
 
@@ -53,17 +51,14 @@ def read_stored(path: Path) -> tuple[Summary, dict[str, str]]:
     return summary, token_ids
 
 
-def check_export_path(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise OpclaimsError(f"{path}: rows are written as .csv or .parquet")
-
-
-def export(rows: "pd.DataFrame", path: Path) -> None:
-    """In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe. Parquet is exact."""
-    check_export_path(path)
-    with replacing(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            rows.to_parquet(draft, index=False)
-        else:
-            texts = rows.select_dtypes(exclude=["number", "bool"]).astype(object)
-            rows.assign(**texts.replace(_FORMULA, "'", regex=True)).to_csv(draft, index=False, lineterminator="\r\n")
+def _plain(value: Any, place: str) -> Any:
+    """Numpy's values as Python's. NaN is an error, never a figure."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, f"{place}.{key}") for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item, place) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ModelError(f"{place} is {value}")
+    return value

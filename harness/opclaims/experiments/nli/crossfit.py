@@ -1,9 +1,8 @@
 """The control for selectivity: fit and score on different pairs, against shuffled operation labels."""
 
-import numpy as np
 import pandas as pd
 
-from opclaims.analysis import subspaces
+from opclaims.analysis import ranks, subspaces
 from opclaims.experiments.nli.activations import Activations
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import NliTask
@@ -22,15 +21,15 @@ def crossfit(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
             means = subspaces.matrix(subspaces.crossfit_lengths(deltas, labels, halves), labels)
             records.append((component, layer, shuffle, subspaces.ratio(means)))
     rows = pd.DataFrame(records, columns=["component", "layer", "shuffle", "ratio"])
-    return Measurement(rows, {name: against_shuffles(part) for name, part in rows.groupby("component", sort=False)})
+    return Measurement(rows, {name: _against_shuffles(part) for name, part in rows.groupby("component", sort=False)})
 
 
-def against_shuffles(rows: pd.DataFrame) -> Summary:
+def _against_shuffles(rows: pd.DataFrame) -> Summary:
     """Each shuffle gets the same search over layers as the true labels, which are shuffle 0."""
     true, *shuffled = rows.groupby("shuffle").ratio.max()
     return {
         "ratio": true,
         "best_shuffled_ratio": max(shuffled),
-        "p": (1 + np.greater_equal(shuffled, true).sum()) / (1 + len(shuffled)),
+        "p": ranks.p_value(true, shuffled),
         "ratio_by_layer": rows[rows.shuffle == 0].ratio.tolist(),
     }

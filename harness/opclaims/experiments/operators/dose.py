@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis.ranks import spearman
 from opclaims.experiments.operators.offtask import offtask_cost
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
 from opclaims.experiments.operators.readout import guard
@@ -39,7 +40,7 @@ def dose(subject: Subject, grid: Grid, scale: Scale, prose: list[str]) -> Measur
         "guard": guard(paradigm, operands),
         "by_dose": {f"{alpha:g}": figures.to_dict() for alpha, figures in curve.iterrows()},
         **{name: curve.loc[alpha].to_dict() for name, alpha in named.items()},
-        "spearman": curve.contrast.rank().corr(pd.Series(DOSES, DOSES).rank()),
+        "spearman": spearman(curve.contrast.tolist(), DOSES),
         "wrong_signs": (np.sign(curve.contrast) != np.sign(DOSES)).sum(),
         "random_shift_range": np.ptp(curve.random_shift),
         "offtask_kl": {

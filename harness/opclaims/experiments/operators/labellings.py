@@ -1,11 +1,9 @@
 """Controls for the swap: other labellings of the same directions, and a vector that only knows the answers."""
 
-from itertools import permutations
-from math import factorial
-
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis import ranks
 from opclaims.engine.edits import Edit, Variant
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, Paradigm, matched
 from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, gain, guard, measure
@@ -28,7 +26,7 @@ def labellings(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     logits[*np.array(paradigm.pairs).T] = paradigm.model.read(variants, tokens).logits.reshape(-1, *logits.shape[2:])
 
     source, target, operand = np.array(paradigm.cells_of(operands)).T
-    orders, cell = _orders(count), np.arange(len(source))
+    orders, cell = ranks.orders(count, _MOST_LABELLINGS), np.arange(len(source))
     under = (logits[order[source], order[target], np.searchsorted(operands, operand), source] for order in orders)
     margins = np.array([(read[cell, target] - read[cell, source]).mean() for read in under])
     names = [", ".join(paradigm.operators[at] for at in order) for order in orders]
@@ -68,12 +66,3 @@ def answer_vector(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
         ),
     }
     return Measurement(rows, summary)
-
-
-def _orders(count: int) -> np.ndarray:
-    """The true labelling first."""
-    if factorial(count) <= _MOST_LABELLINGS:
-        return np.array(list(permutations(range(count))))
-    orders = np.tile(np.arange(count), (_MOST_LABELLINGS, 1))
-    orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
-    return orders

@@ -1,0 +1,83 @@
+"""RQ4: evidence for the label arrives late, through different components in different models."""
+
+from opclaims.analysis.ranks import kendalls_w
+from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
+from pytest_opclaims import NLI, SIX_OPERATIONS, claim, require
+
+FOUR_MODELS = PAPER_MODELS["nli"]
+
+
+@claim("nli-lens-late", domains=NLI, section="RQ4")
+def test_label_evidence_peaks_late(localisation):
+    """Under the logit lens, the changed label's lead peaks past 80% of the depth."""
+    assert rising(localisation).peak_depth >= 0.8
+
+
+@claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", not_about=(GEMMA3,))
+def test_it_stays_flat_for_long(localisation):
+    """Below 55% of the depth, the lead stays under a fifth of its peak, either way."""
+    lens = rising(localisation)
+    assert lens.early_size < 0.2 * lens.peak
+
+
+@claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", across=FOUR_MODELS)
+def test_qwen2_rises_last(localisation):
+    """Qwen2.5 is the last of the four to reach half of its peak."""
+    depths = {model: rising(own).half_peak_depth for model, own in localisation.items()}
+    assert depths.pop(QWEN2) > max(depths.values())
+
+
+@claim("nli-lens-phi-dip", domains=NLI, section="Figure 5", about=(PHI3,))
+def test_phi_dips_before_it_rises(localisation):
+    """The lead has a negative local minimum between 65% and 80% of the depth."""
+    assert rising(localisation).late_dip < 0
+
+
+@claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", about=(GEMMA3,))
+def test_gemma_rises_dips_and_surges(localisation):
+    """The lead rises early, dips between 55% and 70% of the depth, and then passes its early high."""
+    lens = rising(localisation)
+    assert lens.middle_low < lens.early_high < lens.late_high
+
+
+@claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", across=FOUR_MODELS)
+def test_gemmas_lead_is_the_largest(localisation):
+    """Without the final norm, as the paper reads it, Gemma's peak is the largest of the four."""
+    assert max(localisation, key=lambda model: localisation[model].raw_lens.peak) == GEMMA3
+
+
+@claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(PHI3,))
+def test_attention_drives_phi(localisation):
+    """Attention's positive attribution passes the MLP's for four operations."""
+    assert localisation.attribution.attention_leads >= 4
+
+
+@claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(GEMMA3,))
+def test_the_mlp_drives_gemma(localisation):
+    """The MLP's positive attribution passes attention's for four operations."""
+    assert localisation.attribution.mlp_leads >= 4
+
+
+@claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(QWEN3_SMALL,))
+def test_qwen3_is_mixed(localisation):
+    """Attention leads for some operations and the MLP for others."""
+    assert min(localisation.attribution.attention_leads, localisation.attribution.mlp_leads) >= 1
+
+
+@claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(QWEN2,))
+def test_qwen2_is_balanced(localisation):
+    """Attention has 35-65% of the positive attribution."""
+    assert 0.35 <= localisation.attribution.attention_fraction <= 0.65
+
+
+@claim("nli-no-commit-order", domains=NLI, section="RQ4", across=FOUR_MODELS)
+def test_operations_commit_in_no_consistent_order(localisation):
+    """The four models' orders of commitment agree with a Kendall's W under 0.5."""
+    orders = [[own.commitment_depth[name] for name in own.commitment_depth] for own in localisation.values()]
+    require(all(len(set(order)) > 1 for order in orders), "in some model every operation commits at one layer")
+    assert kendalls_w(orders) < 0.5
+
+
+def rising(localisation):
+    require(localisation.lens.peak > 0, "the changed label leads at no layer")
+    return localisation.lens

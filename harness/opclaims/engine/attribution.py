@@ -1,0 +1,58 @@
+"""Read logits off intermediate states: the logit lens and direct logit attribution."""
+
+import copy
+
+import numpy as np
+import torch
+from jaxtyping import Float
+
+from opclaims.engine.model import Model
+
+
+class Unembedding:
+    """The final norm and a few rows of the head, in float32 on the CPU."""
+
+    def __init__(self, model: Model, tokens: list[int]) -> None:
+        architecture, bias = model.architecture, model.architecture.head.bias
+        self._norm, self._cap = copy.deepcopy(architecture.norm).float().cpu(), architecture.cap
+        self._rows = model.head.rows(np.array(tokens))
+        self._bias = np.zeros(len(tokens), np.float32) if bias is None else bias[tokens].float().cpu().numpy()
+
+    def lens(self, states: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest token"]:
+        """The logits that the model would give if these were its last states."""
+        return self._cap(torch.from_numpy(self._uncapped(states))).numpy()
+
+    def raw_lens(self, states: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest token"]:
+        """Without the final norm."""
+        return states @ self._rows.T
+
+    def attribute(
+        self, parts: Float[np.ndarray, "part variant width"], final: Float[np.ndarray, "variant width"]
+    ) -> tuple[Float[np.ndarray, "part variant token"], Float[np.ndarray, "variant token"]]:
+        """Each part's share of the logits, and the biases' share. If the parts sum to `final`, these sum to its logits.
+
+        The norm's scale and the soft-cap's squeeze are frozen at their values for `final`. The norm is probed,
+        not recognised: families differ in whether it centres, and in how they store its gain.
+        """
+        signs = np.resize(np.float32([1, -1]), final.shape[-1])
+        shift, of_ones, of_signs = self._normed(np.stack([0 * signs, np.abs(signs), signs]))
+        gain, centres = (of_signs - shift) * signs, np.allclose(of_ones, shift, atol=1e-3)
+
+        def unscaled(states: np.ndarray) -> np.ndarray:
+            gained: np.ndarray = gain * (states - states.mean(-1, keepdims=True) if centres else states)
+            return gained
+
+        whole, logits = unscaled(final), self._uncapped(final)
+        scale = ((self._normed(final) - shift) * whole).sum(-1, keepdims=True) / np.square(whole).sum(-1, keepdims=True)
+        squeeze = np.divide(self.lens(final), logits, out=np.ones_like(logits), where=logits != 0)
+        shares = np.stack([unscaled(part) @ self._rows.T for part in parts]) * scale * squeeze
+        return shares, (shift @ self._rows.T + self._bias) * squeeze
+
+    def _uncapped(self, states: np.ndarray) -> np.ndarray:
+        logits: np.ndarray = self._normed(states) @ self._rows.T + self._bias
+        return logits
+
+    @torch.inference_mode()
+    def _normed(self, states: np.ndarray) -> np.ndarray:
+        normed: np.ndarray = self._norm(torch.from_numpy(states)).numpy()
+        return normed

@@ -1,0 +1,40 @@
+"""Appendix D.3: whether the operations form clusters under t-SNE."""
+
+import numpy as np
+import pandas as pd
+from sklearn.manifold import TSNE
+from sklearn.metrics import silhouette_score
+
+from opclaims.analysis import subspaces
+from opclaims.engine.edits import COMPONENTS, Component
+from opclaims.experiments.nli.activations import Activations
+from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
+from opclaims.stimuli.nli import NliTask
+
+_MOST_POINTS = 1_800  # silhouettes are quadratic
+
+
+def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
+    """t-SNE is run at the layer whose projected deltas cluster best without it."""
+    data = Activations(subject, task)
+    shown = slice(None, None, -(-len(task.pairs) // _MOST_POINTS))
+    operations = data.operations[shown]
+
+    def features(component: Component, layer: int) -> np.ndarray:
+        deltas = data.deltas(component, layer)
+        return subspaces.project(deltas[shown], subspaces.bases(deltas, data.operations)).reshape(len(operations), -1)
+
+    summary: Summary = {}
+    tables = []
+    for component in COMPONENTS:
+        plain = [silhouette_score(features(component, layer), operations) for layer in range(data.depth)]
+        best = int(np.argmax(plain))
+        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42).fit_transform(features(component, best))
+        summary[component] = {
+            "layer": best,
+            "tsne_silhouette": silhouette_score(points, operations),
+            "silhouette": plain[best],
+        }
+        names = np.array(data.names)[operations]
+        tables.append(pd.DataFrame({"component": component, "operation": names, "x": points[:, 0], "y": points[:, 1]}))
+    return Measurement(pd.concat(tables, ignore_index=True), summary)

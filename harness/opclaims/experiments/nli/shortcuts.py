@@ -1,0 +1,66 @@
+"""Controls for decoding: can the operation be told without the model, or without the edit?"""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction import DictVectorizer
+
+from opclaims.analysis import probes
+from opclaims.analysis.bootstrap import item_interval
+from opclaims.errors import DataError
+from opclaims.experiments.nli.activations import Activations
+from opclaims.experiments.nli.decoding import FOLDS
+from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
+from opclaims.stimuli.nli import NliTask, Pair
+
+
+def shortcuts(
+    subject: Subject, task: NliTask, scale: Scale, decoding: Summary, crossed: tuple[Pair, ...]
+) -> Measurement:
+    """At the residual stream's best layer. The crossed set puts the same sentences under every operation."""
+    layer, data = decoding["residual"]["layer"], Activations(subject, task)
+    crossing = Activations(subject, NliTask(pairs=crossed, prompt=task.prompt).first(scale.pick(30, None)))
+    tables = {
+        "by_premise": _decoders(data, layer, data.folds(FOLDS)),
+        "crossed": _decoders(crossing, layer, crossing.folds(FOLDS)),
+    }
+    if task.features["spans"]:
+        with suppress(DataError):  # an operation with one substitution has none to hold out, and its claim says so
+            tables["new_substitutions"] = _decoders(data, layer, data.folds(FOLDS, by_substitution=True))
+    summary = {
+        name: {
+            **{f"{column}_accuracy": share for column, share in rows.drop(columns="id").mean().items()},
+            **{
+                f"accuracy_over_{column}": item_interval((1.0 * rows.model - rows[column]).to_numpy())
+                for column in ("words", "clean")
+            },
+        }
+        for name, rows in tables.items()
+    }
+    return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), summary)
+
+
+def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
+    """Which pairs each kind of evidence classifies rightly."""
+    pairs, changes = data.task.pairs, []
+    for pair in pairs:
+        changes.append(Counter(_words(pair.corrupted)))
+        changes[-1].subtract(_words(pair.clean))
+    words = DictVectorizer().fit_transform(changes)
+    words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
+    sizes = np.array([[len(_words(text)) for text in (pair.premise, pair.clean, pair.corrupted)] for pair in pairs])
+    evidence = {
+        "model": probes.subspace_features(data.deltas("residual", layer), data.operations, folds),
+        "words": [probes.Fold(folds == fold, words) for fold in np.unique(folds)],
+        "clean": probes.subspace_features(data.read(f"clean/{layer}"), data.operations, folds),
+        "lengths": probes.fixed(folds, sizes),
+    }
+    right = {name: probes.correct(features, data.operations) for name, features in evidence.items()}
+    return pd.DataFrame({"id": [pair.id for pair in pairs], **right})
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
