@@ -5,13 +5,17 @@ Gains are re-randomised, windows are shorter than the prompts and soft-caps are 
 
 import copy
 import functools
+import re
 
+import tokenizers
 import torch
 import transformers
 
 from opclaims.engine.load import adopt
+from opclaims.shipped import DATA
 
 VOCABULARY = 96
+TEXT_VOCABULARY = 3000
 WIDTH = 32
 DEPTH = 4
 ARCHITECTURES = ["qwen3", "qwen2", "phi3", "gemma2", "gemma3", "llama", "gpt2"]
@@ -62,3 +66,30 @@ def with_engine(plain):
 @functools.cache
 def pair(name):
     return with_engine(module(name))
+
+
+@functools.cache
+def tokenizer(bos=False):
+    """A small byte-level BPE, trained on the shipped stimuli. Like Qwen's, it parts a digit from its space."""
+    texts = [line for name in ("grids", "prompts") for path in (DATA / name).iterdir() for line in path.read_text().splitlines()]
+    words = [" " + word for text in texts for word in re.findall("[A-Za-z]+", text)]
+    core = tokenizers.Tokenizer(tokenizers.models.BPE())
+    pieces = tokenizers.pre_tokenizers
+    core.pre_tokenizer = pieces.Sequence([pieces.Digits(True), pieces.ByteLevel(add_prefix_space=False)])
+    core.decoder = tokenizers.decoders.ByteLevel()
+    specials = ["<pad>", "<bos>", "<eos>"]
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=TEXT_VOCABULARY, special_tokens=specials, initial_alphabet=pieces.ByteLevel.alphabet(), show_progress=False
+    )
+    core.train_from_iterator(words, trainer)
+    if bos:
+        core.post_processor = tokenizers.processors.TemplateProcessing("<bos> $A", special_tokens=[("<bos>", 1)])
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>", bos_token="<bos>", eos_token="<eos>")
+
+
+def save(folder, name="llama", seed=0, words=None, depth=DEPTH):
+    """A model with a tokenizer, as a user's local folder. Gemma's adds BOS."""
+    words = words or tokenizer(bos=name.startswith("gemma"))
+    module(name, seed, vocabulary=len(words), depth=depth).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return folder

@@ -142,7 +142,7 @@ def test_the_pooled_advantage_is_not_significant(steering):
     pooled = caa_against_svd(steering, REGIMES)
     assert pooled["p"] > 0.05
     assert abs(pooled["difference"]) < 0.15
-    require(pooled["standard_error"] <= 2 * 0.066, "the differences are over twice as scattered as the paper's")
+    require(pooled["standard_error"] <= 2 * 0.065, "the differences are over twice as scattered as the paper's")
 
 
 @claim("nli-phi-caa", domains=NLI, section="Table 3", about=(PHI3,))

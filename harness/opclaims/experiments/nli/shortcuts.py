@@ -45,11 +45,8 @@ def shortcuts(
 
 def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
     """Which pairs each kind of evidence classifies rightly."""
-    pairs, changes = data.task.pairs, []
-    for pair in pairs:
-        changes.append(Counter(_words(pair.corrupted)))
-        changes[-1].subtract(_words(pair.clean))
-    words = DictVectorizer().fit_transform(changes)
+    pairs = data.task.pairs
+    words = DictVectorizer().fit_transform(map(_changed_words, pairs))
     words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
     sizes = np.array([[len(_words(text)) for text in (pair.premise, pair.clean, pair.corrupted)] for pair in pairs])
     evidence = {
@@ -60,6 +57,13 @@ def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
     }
     right = {name: probes.correct(features, data.operations) for name, features in evidence.items()}
     return pd.DataFrame({"id": [pair.id for pair in pairs], **right})
+
+
+def _changed_words(pair: Pair) -> dict[str, int]:
+    """Added and removed words are separate features, or "all > none" and "none > all" would cancel."""
+    clean, corrupted = Counter(_words(pair.clean)), Counter(_words(pair.corrupted))
+    sides = {"+": corrupted - clean, "-": clean - corrupted}
+    return {sign + word: count for sign, words in sides.items() for word, count in words.items()}
 
 
 def _words(text: str) -> list[str]:
