@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,17 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPCLAIMS_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def saved_model(tmp_path_factory):
+    import tiny
+
+    return tiny.save(tmp_path_factory.mktemp("models") / "tiny", depth=6)
+
+
+@pytest.fixture
+def here(tmp_path, saved_model):
+    """A user's folder, with a tiny model in `model`."""
+    shutil.copytree(saved_model, tmp_path / "model")
+    return tmp_path

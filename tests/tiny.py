@@ -71,7 +71,12 @@ def pair(name):
 @functools.cache
 def tokenizer(bos=False):
     """A small byte-level BPE, trained on the shipped stimuli. Like Qwen's, it parts a digit from its space."""
-    texts = [line for name in ("grids", "prompts") for path in (DATA / name).iterdir() for line in path.read_text().splitlines()]
+    texts = [
+        line
+        for name in ("grids", "prompts")
+        for path in (DATA / name).iterdir()
+        for line in path.read_text().splitlines()
+    ]
     words = [" " + word for text in texts for word in re.findall("[A-Za-z]+", text)]
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
     pieces = tokenizers.pre_tokenizers
@@ -79,12 +84,17 @@ def tokenizer(bos=False):
     core.decoder = tokenizers.decoders.ByteLevel()
     specials = ["<pad>", "<bos>", "<eos>"]
     trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=TEXT_VOCABULARY, special_tokens=specials, initial_alphabet=pieces.ByteLevel.alphabet(), show_progress=False
+        vocab_size=TEXT_VOCABULARY,
+        special_tokens=specials,
+        initial_alphabet=pieces.ByteLevel.alphabet(),
+        show_progress=False,
     )
     core.train_from_iterator(words, trainer)
     if bos:
         core.post_processor = tokenizers.processors.TemplateProcessing("<bos> $A", special_tokens=[("<bos>", 1)])
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>", bos_token="<bos>", eos_token="<eos>")
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, pad_token="<pad>", bos_token="<bos>", eos_token="<eos>"
+    )
 
 
 def save(folder, name="llama", seed=0, words=None, depth=DEPTH):

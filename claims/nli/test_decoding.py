@@ -37,7 +37,7 @@ def test_decoding_holds_on_new_substitutions(shortcuts):
     assert shortcuts.new_substitutions.accuracy_over_words.low > 0
 
 
-@claim("nli-decodable-crossed", domains=NLI.only("nli"), control_of=DECODING)
+@claim("nli-decodable-crossed", domains=NLI, control_of=DECODING)
 def test_decoding_holds_when_operations_share_their_sentences(shortcuts):
     """On the crossed set, where every operation edits the same sentences, accuracy is 80% and beats a bag of words."""
     assert shortcuts.crossed.model_accuracy >= 0.8

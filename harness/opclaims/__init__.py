@@ -1,1 +1,1 @@
-"""The measurement harness. Data flows one way: stimuli, engine, analysis, experiments, results."""
+"""The measurement harness. Data flows one way: stimuli, engine, analysis, experiments, results, report."""

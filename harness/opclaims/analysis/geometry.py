@@ -12,7 +12,8 @@ def unit(vectors: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest 
 
 
 def cosines(vectors: Vectors) -> Float[np.ndarray, "vector vector"]:
-    return unit(vectors) @ unit(vectors).T
+    similarity: np.ndarray = unit(vectors) @ unit(vectors).T
+    return similarity
 
 
 def principal_angles(

@@ -7,6 +7,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from opclaims.engine.edits import Component
+from opclaims.errors import ModelError
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -34,6 +35,7 @@ class Architecture:
         self.width: int = self.config.hidden_size
         self.vocabulary = self.head.weight.shape[0]
         self.dtype, self.device = self.head.weight.dtype, self.head.weight.device
+        self._inputs: int = module.get_input_embeddings().weight.shape[0]
         self.writers = [self._writers(block) for block in self.blocks]
         self.softcap = self._softcap(module)
         # Past its original length, longrope changes the frequencies of the whole call, so prefixes cannot be shared.
@@ -61,6 +63,10 @@ class Architecture:
             for block in self.blocks:
                 vars(block).pop("forward", None)
         return inputs[0][0], arguments
+
+    def check_tokens(self, largest: int) -> None:
+        if largest >= (size := min(self._inputs, self.vocabulary)):
+            raise ModelError(f"the tokenizer gives token {largest}, and the model knows only {size} tokens")
 
     def cap(self, logits: Tensor) -> Tensor:
         return logits if self.softcap is None else self.softcap * torch.tanh(logits / self.softcap)

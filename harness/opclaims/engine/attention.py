@@ -77,7 +77,7 @@ def tree_attention(
 
     def gather(name: str, own: Tensor) -> Tensor:
         stored = plan.memory.write(layer, name, plan.slots, own[0].transpose(0, 1))
-        return stored.index_select(0, plan.keys.flatten()).unflatten(0, (groups, -1)).transpose(1, 2)
+        return stored.index_select(0, plan.keys.flatten()).view(groups, -1, *stored.shape[1:]).transpose(1, 2)
 
     keys, values = gather("key", key), gather("value", value)
     queries = query[0].transpose(0, 1)

@@ -13,10 +13,8 @@ class Unembedding:
     """The final norm and a few rows of the head, in float32 on the CPU."""
 
     def __init__(self, model: Model, tokens: list[int]) -> None:
-        architecture, bias = model.architecture, model.architecture.head.bias
-        self._norm, self._cap = copy.deepcopy(architecture.norm).float().cpu(), architecture.cap
-        self._rows = model.head.rows(np.array(tokens))
-        self._bias = np.zeros(len(tokens), np.float32) if bias is None else bias[tokens].float().cpu().numpy()
+        self._norm, self._cap = copy.deepcopy(model.architecture.norm).float().cpu(), model.architecture.cap
+        self._rows, self._bias = model.head.rows(np.array(tokens)), model.head.biases(np.array(tokens))
 
     def lens(self, states: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest token"]:
         """The logits that the model would give if these were its last states."""
@@ -24,7 +22,8 @@ class Unembedding:
 
     def raw_lens(self, states: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest token"]:
         """Without the final norm."""
-        return states @ self._rows.T
+        logits: np.ndarray = states @ self._rows.T
+        return logits
 
     def attribute(
         self, parts: Float[np.ndarray, "part variant width"], final: Float[np.ndarray, "variant width"]
@@ -34,7 +33,7 @@ class Unembedding:
         The norm's scale and the soft-cap's squeeze are frozen at their values for `final`. The norm is probed,
         not recognised: families differ in whether it centres, and in how they store its gain.
         """
-        signs = np.resize(np.float32([1, -1]), final.shape[-1])
+        signs = np.resize(np.array([1, -1], np.float32), final.shape[-1])
         shift, of_ones, of_signs = self._normed(np.stack([0 * signs, np.abs(signs), signs]))
         gain, centres = (of_signs - shift) * signs, np.allclose(of_ones, shift, atol=1e-3)
 

@@ -1,19 +1,24 @@
 """Find a model's or tokenizer's files, on the hub or on disk, and say exactly what they hold."""
 
+import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import errors, snapshot_download
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from opclaims.digests import digest, file_digest
 from opclaims.errors import ModelError, first_line
+from opclaims.stimuli.files import parse_json, read_text
 from opclaims.stimuli.tokens import Tokenizer
 
 WEIGHT_FILES = ("config.json", "model*.safetensors", "model.safetensors.index.json")
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 TOKENIZER_FILES = (
     "tokenizer*",
     "vocab.*",
@@ -23,6 +28,7 @@ TOKENIZER_FILES = (
     "added_tokens.json",
     "chat_template.*",
 )
+MODEL_FILES = WEIGHT_FILES + ADAPTER_FILES + TOKENIZER_FILES
 
 
 @dataclass
@@ -32,24 +38,70 @@ class Checkpoint:
     commit: str | None = None  # on the hub
 
     @cached_property
+    def base(self) -> "Checkpoint":
+        """The model that a PEFT adapter was trained on; for anything else, itself."""
+        if not self.is_adapter:
+            return self
+        config = self.config("adapter_config.json")
+        if not (self.folder / "adapter_model.safetensors").is_file():
+            raise ModelError(f"{self.name} has no adapter_model.safetensors; pickled weights are never loaded")
+        base = locate("@".join(filter(None, [config.get("base_model_name_or_path"), config.get("revision")])))
+        if base.is_adapter:
+            raise ModelError(f"the base model of the adapter {self.name} is itself an adapter")
+        return base
+
+    @property
+    def is_adapter(self) -> bool:
+        return (self.folder / "adapter_config.json").is_file()
+
+    @cached_property
     def weights_digest(self) -> str:
-        if not any(self.folder.glob("*.safetensors")):
-            raise ModelError(f"{self.name} has no .safetensors weights; pickled weights are never loaded")
-        return self._digest((*WEIGHT_FILES, "*.safetensors"))
+        """Of the base model, for an adapter."""
+        if not any(self.base.folder.glob("*.safetensors")):
+            raise ModelError(f"{self.base.name} has no .safetensors weights; pickled weights are never loaded")
+        return self.base._digest((*WEIGHT_FILES, "*.safetensors"))
+
+    @cached_property
+    def adapter_digest(self) -> str | None:
+        return self._digest(ADAPTER_FILES) if self.is_adapter else None
 
     @cached_property
     def tokenizer_digest(self) -> str:
-        return self._digest(TOKENIZER_FILES)
+        return self._with_tokenizer._digest(TOKENIZER_FILES)
+
+    @property
+    def parameter_count(self) -> int:
+        from safetensors import SafetensorError, safe_open
+
+        count = 0
+        for path in self.base._files(("model*.safetensors",)):
+            try:
+                with safe_open(path, framework="numpy") as file:
+                    count += sum(math.prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118
+            except SafetensorError as error:
+                raise ModelError(f"{path} is damaged: {first_line(error)}") from None
+        return count
+
+    def config(self, name: str = "config.json") -> dict[str, Any]:
+        config = parse_json(read_text(self.folder / name), self.folder / name)
+        if not isinstance(config, dict):
+            raise ModelError(f"{self.folder / name} is not a configuration")
+        return config
 
     def load_tokenizer(self) -> Tokenizer:
         from transformers import AutoTokenizer
 
-        if not self._files(TOKENIZER_FILES):
+        source = self._with_tokenizer
+        if not source._files(TOKENIZER_FILES):
             raise ModelError(f"{self.name} has no tokenizer files; name a tokenizer with --tokenizer")
         try:
-            return Tokenizer(AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False))
+            return Tokenizer(AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False))
         except Exception as error:
             raise ModelError(f"cannot load the tokenizer of {self.name}: {first_line(error)}") from None
+
+    @property
+    def _with_tokenizer(self) -> "Checkpoint":
+        return self if self._files(TOKENIZER_FILES) else self.base
 
     def _files(self, patterns: tuple[str, ...]) -> list[Path]:
         files = (file for file in sorted(self.folder.iterdir()) if file.is_file())
@@ -64,22 +116,38 @@ class Checkpoint:
         return blob if self.commit and re.fullmatch("[0-9a-f]{64}", blob) else file_digest(file)
 
 
-def locate(name: str, patterns: tuple[str, ...] = WEIGHT_FILES + TOKENIZER_FILES) -> Checkpoint:
+def locate(name: str, patterns: tuple[str, ...] = MODEL_FILES) -> Checkpoint:
     """A local folder, or `id` or `id@revision` on the hub, whose files matching `patterns` are then fetched."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if name and (folder := Path(name).expanduser()).is_dir():
         return Checkpoint(name, folder.absolute())
+    found = Path(_download(name, patterns))
+    return Checkpoint(name, found, commit=found.name)
+
+
+def bytes_to_fetch(name: str) -> int:
+    """What `locate` would download. It asks the hub for each file, so it also finds a gated or unknown model."""
+    if Path(name).expanduser().is_dir():
+        return 0
+    with suppress(ModelError):
+        if any(Path(_download(name, MODEL_FILES, local_files_only=True)).glob("*.safetensors")):
+            return 0
+    return sum(file.file_size or 0 for file in _download(name, MODEL_FILES, dry_run=True) if file.will_download)
+
+
+def _download(name: str, patterns: tuple[str, ...], **options: Any) -> Any:
     repository, _, revision = name.partition("@")
     try:
         with disable_progress_bars():
-            found = snapshot_download(
-                repository, revision=revision or None, allow_patterns=list(patterns), ignore_patterns=["*/*"]
+            return snapshot_download(
+                repository, revision=revision or None, allow_patterns=list(patterns), ignore_patterns=["*/*"], **options
             )
     except Exception as error:
         raise ModelError(f"cannot fetch {name}: {_cause(error)}") from None
-    return Checkpoint(name, Path(found), commit=Path(found).name)
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
+    if isinstance(error, errors.DryRunError) and error.__cause__:
+        error = error.__cause__
     if isinstance(error, errors.HFValidationError):
         return "it is neither a folder nor a hub id"
     if isinstance(error, errors.GatedRepoError):
@@ -90,6 +158,6 @@ def _cause(error: Exception) -> str:
         return "no such folder, and no such model on the hub. If it is private, set HF_TOKEN"
     if status := getattr(getattr(error.__cause__ or error, "response", None), "status_code", None):
         return f"the hub answered {status}. The model may be unknown, private or gated (set HF_TOKEN)"
-    if isinstance(error, errors.LocalEntryNotFoundError):
+    if isinstance(error, errors.LocalEntryNotFoundError | ConnectionError) or "Connect" in type(error).__name__:
         return "the hub cannot be reached (no network, or offline mode), and the model is not in the local cache"
     return first_line(error)

@@ -18,26 +18,49 @@ class Head:
     def __init__(self, architecture: Architecture, packed: bool) -> None:
         self._architecture = architecture
         self._linear = products.linear if packed else torch.nn.functional.linear
-        self._elements = _ELEMENTS[architecture.device.type]
-        self._rows = max(128, self._elements // architecture.vocabulary)
+        self._plain = type(architecture.head) is torch.nn.Linear  # any other, such as an adapted one, is called whole
+        self.block_size = _ELEMENTS[architecture.device.type]
+
+    @property
+    def _rows(self) -> int:
+        return max(1, self.block_size // min(self._architecture.vocabulary, 2**16))  # keeps the product efficient
 
     def select(self, states: Float[Tensor, "node width"], tokens: Int[np.ndarray, "node token"]) -> np.ndarray:
         """The logits of the given tokens, from their rows of the head alone."""
         architecture, head = self._architecture, self._architecture.head
-        step = max(1, self._elements // (tokens.shape[1] * architecture.width))
+        step = max(1, self.block_size // (4 * tokens.shape[1] * architecture.width)) if self._plain else self._rows
+        architecture.check_tokens(int(tokens.max()))
         parts = []
         for hidden, ids in zip(states.split(step), self._tensor(tokens).split(step), strict=True):
-            logits = (head.weight[ids].float() @ architecture.norm(hidden).float()[:, :, None])[..., 0]
-            parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))
+            if self._plain:
+                logits = (head.weight[ids].float() @ architecture.norm(hidden).float()[:, :, None])[..., 0]
+                parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))
+            else:
+                parts.append(self.whole(hidden).gather(1, ids))
         return self._array(torch.cat(parts))
 
+    @torch.inference_mode()
     def rows(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token width"]:
         """The tokens' output embeddings."""
-        return self._array(self._architecture.head.weight[self._tensor(tokens)].float())
+        architecture, ids = self._architecture, self._tensor(tokens)
+        architecture.check_tokens(int(tokens.max()))
+        if self._plain:
+            return self._array(architecture.head.weight[ids].float())
+        axes = torch.eye(architecture.width, dtype=architecture.dtype, device=architecture.device)
+        columns = torch.cat([architecture.head(part)[:, ids].float() for part in axes.split(self._rows)])
+        embeddings: np.ndarray = self._array(columns.movedim(0, -1)) - self.biases(tokens)[..., None]
+        return embeddings
+
+    @torch.inference_mode()
+    def biases(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token"]:
+        architecture = self._architecture
+        origin = torch.zeros(1, architecture.width, dtype=architecture.dtype, device=architecture.device)
+        return self._array(architecture.head(origin)[0, self._tensor(tokens)].float())
 
     def whole(self, states: Float[Tensor, "node width"]) -> Float[Tensor, "node vocabulary"]:
         architecture, head = self._architecture, self._architecture.head
-        return architecture.cap(self._linear(architecture.norm(states), head.weight, head.bias).float())
+        normed = architecture.norm(states)
+        return architecture.cap((self._linear(normed, head.weight, head.bias) if self._plain else head(normed)).float())
 
     def greedy(self, run: Run, nodes: np.ndarray, ranked: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each node's best token, and how many logits exceed that of its token in `ranked`."""

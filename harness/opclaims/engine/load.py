@@ -1,5 +1,6 @@
 """Load a model or a tokenizer, and refuse a model on which the engine would be wrong."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from opclaims.engine.checkpoint import Checkpoint
+from opclaims.engine.devices import check_loadable
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.model import Model
@@ -17,6 +19,7 @@ from opclaims.errors import ModelError, first_line
 
 # Root-mean-square error of the logits, as a share of their spread. A wrong mask or scale gives 0.3 or more.
 _TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15, torch.float16: 0.03}
+_ADAPTERS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")  # those that only change what single layers compute
 
 
 def load_module(folder: Path, dtype: str) -> Any:
@@ -25,24 +28,45 @@ def load_module(folder: Path, dtype: str) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        module, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder, dtype=getattr(torch, dtype), use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
     except Exception as error:
         raise ModelError(f"cannot load the model: {first_line(error)}") from None
     finally:
         logging.set_verbosity(verbosity)
+    module, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{len(missing)} weights are missing from the checkpoint, such as {missing[0]}")
     return module
 
 
 def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float32") -> Model:
-    module = load_module(checkpoint.folder, dtype)
+    check_loadable(checkpoint, device, dtype)
+    module = load_module(checkpoint.base.folder, dtype)
+    if checkpoint.is_adapter:
+        module = _with_adapter(module, checkpoint)
     try:
         return adopt(module.to(device))
     except torch.OutOfMemoryError:
         raise ModelError(f"the weights do not fit on {device} in {dtype}") from None
+
+
+def _with_adapter(module: Any, checkpoint: Checkpoint) -> Any:
+    """Unmerged: merging rounds a small update away in bfloat16, and leaks one to a tied head into the embedding."""
+    from peft import PeftModel
+
+    config = checkpoint.config("adapter_config.json")
+    kind = "activated LoRA" if config.get("alora_invocation_tokens") else config.get("peft_type")
+    if kind not in _ADAPTERS:
+        raise ModelError(f"adapters of the type {kind} are not supported; these are: {', '.join(_ADAPTERS)}")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.filterwarnings("error", ".*missing adapter keys")
+            return PeftModel.from_pretrained(module, str(checkpoint.folder), torch_device="cpu").get_base_model()
+    except Exception as error:
+        raise ModelError(f"cannot load the adapter: {first_line(error)[:300]}") from None
 
 
 def adopt(module: Any, fast_products: bool = True) -> Model:

@@ -15,6 +15,7 @@ from opclaims.engine.edits import Component, Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
 from opclaims.engine.run import Run
+from opclaims.errors import ModelError
 from opclaims.stimuli.tokens import Tokens
 
 _CHUNK_SIZE = {"cpu": 512, "cuda": 16384}
@@ -33,7 +34,8 @@ class Reading:
     @property
     def margins(self) -> Float[np.ndarray, "variant"]:
         """The first token's logit minus the second's."""
-        return self.logits[:, 0] - self.logits[:, 1]
+        margins: np.ndarray = self.logits[:, 0] - self.logits[:, 1]
+        return margins
 
 
 class Model:
@@ -124,6 +126,7 @@ class Model:
     ) -> Float[np.ndarray, "variant"]:
         """The mean log-probability of each continuation's tokens after its variant's prompt."""
         found = np.zeros(len(variants))
+        self.architecture.check_tokens(max(map(max, continuations), default=0))
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
             run.advance()
@@ -180,7 +183,21 @@ class Model:
                 nodes.append(node)
                 if (len(forest) + spare * len(nodes)) * node_bytes > self.batch_bytes:
                     break
-            run = Run(self.architecture, forest, self.chunk_size, spare * len(nodes))
-            measure(run, slice(done, done + len(nodes)), np.array(nodes))
-            done += len(nodes)
-            self.progress(done, len(variants))
+            rows = slice(done, done + len(nodes))
+            try:
+                measure(Run(self.architecture, forest, self.chunk_size, spare * len(nodes)), rows, np.array(nodes))
+            except (MemoryError, RuntimeError) as error:
+                self._use_less_memory(error)
+            else:
+                done = rows.stop
+                self.progress(done, len(variants))
+
+    def _use_less_memory(self, error: Exception) -> None:
+        """Halve every size after running out of memory, so that the batch can be tried again."""
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+            raise error
+        if self.chunk_size == 1:
+            raise ModelError(f"out of memory on {self.architecture.device}, even one token at a time") from None
+        self.chunk_size //= 2
+        self.batch_bytes //= 2
+        self.head.block_size //= 2

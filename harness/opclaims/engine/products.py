@@ -39,5 +39,5 @@ def pack(block: nn.Module) -> None:
             setattr(block, name, _PackedLinear(child.weight, child.bias))
         elif type(child) is Conv1D:
             setattr(block, name, _PackedLinear(child.weight.T, child.bias))
-        else:
+        elif not hasattr(child, "base_layer"):  # an adapter may read the weight that it wraps
             pack(child)

@@ -39,6 +39,7 @@ class Run:
         depth = len(architecture.blocks) if depth is None else depth
         if (length := max(self.forest.position) + 1) > architecture.max_length:
             raise ModelError(f"a prompt of {length} tokens is past this model's limit of {architecture.max_length}")
+        architecture.check_tokens(max(self.forest.token))
         chunks = self._layout.next_pass(depth)
         self.forest.seal()
         stream = torch.cat([chunk.embedded for chunk in chunks])

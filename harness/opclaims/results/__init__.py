@@ -1,1 +1,1 @@
-"""Cache, provenance, comparison and report."""
+"""Cache, provenance, records and comparison."""

@@ -54,12 +54,11 @@ class Comparison:
             self.causes.append(cause)
 
     def _provenance(self, old: dict[str, Any], new: dict[str, Any]) -> None:
-        for key in ("weights", "tokenizer", "data"):
+        for key in ("weights", "adapter", "tokenizer", "data"):
             if old.get(key) != new.get(key):
                 self._cause(key)
         before, after = ({**side, **side.get("libraries", {})} for side in (old, new))
         for key in (
-            "adapter",
             "dtype",
             "scale",
             "device",
@@ -79,7 +78,11 @@ class Comparison:
 
     def _numbers(self, name: str, old: dict[str, Any], new: dict[str, Any], exact: bool) -> None:
         self.unmatched += [f"{name} {path}" for path in sorted(old.keys() ^ new.keys())]
+        # A best layer may jump on a near-tie. Its curve is still compared, and the figures read at that layer are not.
+        moved = tuple(path[:-5] for path in old if path.split(".")[-1] == "layer" and old[path] != new.get(path))
         for path in sorted(old.keys() & new.keys()):
+            if path.startswith(moved) and "by_layer" not in path:
+                continue
             self.compared += 1
             before, after = old[path], new[path]
             if before == after:

@@ -16,7 +16,7 @@ from opclaims.stimuli.files import parse_json, read_text
 
 FORMAT = 1
 STIMULI = "stimuli.json"
-IDENTITY = ("weights", "tokenizer", "data", "token_ids")  # the provenance that says what was measured
+IDENTITY = ("weights", "adapter", "tokenizer", "data", "token_ids")  # the provenance that says what was measured
 
 
 class Record(NamedTuple):
@@ -38,7 +38,8 @@ def verdict_place(domain_folder: str, claim: str) -> Path:
 
 
 def verdict_record(domain_folder: str, claim: str, verdict: str, tables: list[Table]) -> Record:
-    identity = {key: "+".join(sorted({table.provenance[key] for table in tables})) for key in IDENTITY}
+    found = {key: {table.provenance[key] for table in tables if key in table.provenance} for key in IDENTITY}
+    identity = {key: "+".join(sorted(values)) for key, values in found.items() if values}
     return Record(verdict_place(domain_folder, claim), {"format": FORMAT, "provenance": identity, "verdict": verdict})
 
 

@@ -39,10 +39,12 @@ class Settings:
     scale: Scale | None = None
     device: str | None = None
     dtype: str | None = None
+    chunk_size: int | None = None
     use_cache: bool = True
     extras: Extras = field(default_factory=Extras)
     run: str = field(default_factory=lambda: uuid.uuid4().hex)  # studies of one run share work even without the cache
     progress: TextIO | None = None
+    worker: int = 0  # this process's place among the run's on this machine
 
 
 class Study:
@@ -63,6 +65,10 @@ class Study:
             raise OpclaimsError(f"no experiment {experiment!r} runs on {domain.name}; these do: {known}")
         table: Table = self._once(("table", experiment, domain.digest), partial(self._table, experiment, domain))
         return table
+
+    def give_up(self, error: OpclaimsError) -> None:
+        """Do not fetch the model: every table raises this instead."""
+        self._done["checkpoint",] = error
 
     @property
     def checkpoint(self) -> "Checkpoint":
@@ -88,7 +94,7 @@ class Study:
     def device_and_dtype(self) -> tuple[str, str]:
         from opclaims.engine import devices
 
-        return devices.choose(self.settings.device, self.settings.dtype)
+        return devices.choose(self.settings.device, self.settings.dtype, self.settings.worker)
 
     @property
     def variant(self) -> str:
@@ -102,6 +108,7 @@ class Study:
 
         return {
             "weights": self.checkpoint.weights_digest,
+            **({"adapter": self.checkpoint.adapter_digest} if self.checkpoint.is_adapter else {}),
             "tokenizer": self.tokenizer_files.tokenizer_digest,
             "dtype": self.device_and_dtype[1],
             "device": devices.describe(self.device_and_dtype[0]),
@@ -164,6 +171,7 @@ class Study:
         model: Model = self._once(("load",), partial(load_model, self.checkpoint, *self.device_and_dtype))
         del self._done["load",]  # only a failure is remembered here; the subject holds the weights
         Study._loaded, model.progress = self.subject, self._progress.update
+        model.chunk_size = self.settings.chunk_size or model.chunk_size
         return model
 
 

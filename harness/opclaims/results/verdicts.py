@@ -34,7 +34,7 @@ def main_figures(entry: Entry, count: int = 3) -> list[str]:
     if entry["verdict"] == "refuted":
         names.sort(key=lambda name: name in entry["reason"])
     lines = []
-    for name in names[-count:]:
+    for name in [name for name in names if not isinstance(entry["measured"][name], bool)][-count:]:
         theirs = f" (paper {shown(entry['published'][name])})" if name in entry["published"] else ""
         lines.append(f"{name} {shown(entry['measured'][name])}{theirs}")
     return lines

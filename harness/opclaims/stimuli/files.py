@@ -5,6 +5,7 @@ import io
 import json
 import tomllib
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -68,17 +69,20 @@ def validate(schema: type[Schema], value: object, place: object) -> Schema:
         raise DataError(": ".join(filter(None, [str(place), field, cause]))) from None
 
 
-def read_table(path: Path) -> tuple[Row, list[Row]]:
-    """The header and body of a delimited file, as text, less titles, empty rows and empty columns."""
+def read_table(path: Path, column_name: str) -> tuple[Row, list[Row]]:
+    """The header and body of a delimited file, as text, less titles, empty rows and empty columns.
+
+    The header is the first full row that has `column_name`, or else the first that is about as wide as the rest.
+    """
     text = read_text(path)
     delimiter = max(",;\t|", key=lambda delimiter: _usual_width(_split(text[:100_000], delimiter, path))[::-1])
     rows = _split(text, delimiter, path, strict=True)
     width, count = _usual_width(rows)
     if not count:
         raise DataError(f"{path}: expected a header and rows of at least {_MIN_COLUMNS} columns")
-    # A header may lack its first name, as when a data frame's index was saved.
-    start = next(index for index, row in enumerate(rows) if _filled(row) >= max(2, width - 1))
-    rows = rows[start:]
+    named = (row for row in rows if _filled(row) >= _MIN_COLUMNS and column_name in map(str.lower, row.cells))
+    wide = (row for row in rows if _filled(row) >= width - 1)  # a data frame's index is saved without a name
+    rows = rows[rows.index(next(chain(named, wide))) :]
     used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
     header, *body = (Row(line, [cells[at] if at < len(cells) else "" for at in used]) for line, cells in rows)
     for column, name in enumerate(header.cells[1:], 1):

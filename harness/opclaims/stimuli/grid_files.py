@@ -58,7 +58,7 @@ def _from_authors(path: Path) -> dict[str, Any]:
 
 
 def _from_table(path: Path) -> dict[str, Any]:
-    header, body = read_table(path)
+    header, body = read_table(path, "operand")
     names = [name.lower() for name in header.cells]
     if set(_TIDY) <= set(names):
         cells = [Row(line, [row[names.index(name)] for name in _TIDY]) for line, row in body]

@@ -52,7 +52,7 @@ def read_prompt(path: Path) -> Prompt:
 def _records(path: Path) -> list[tuple[str, Any]]:
     suffix = path.suffix.lower()
     if suffix in _TABLES:
-        header, body = read_table(path)
+        header, body = read_table(path, "premise")
         return [(f"line {line}", dict(zip(header.cells, cells, strict=True))) for line, cells in body]
     text = read_text(path)
     if suffix not in _JSON:

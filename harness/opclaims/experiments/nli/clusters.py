@@ -33,7 +33,7 @@ def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         summary[component] = {
             "layer": best,
             "tsne_silhouette": silhouette_score(points, operations),
-            "silhouette": plain[best],
+            "silhouette_by_layer": plain,
         }
         names = np.array(data.names)[operations]
         tables.append(pd.DataFrame({"component": component, "operation": names, "x": points[:, 0], "y": points[:, 1]}))

@@ -40,7 +40,7 @@ def shortcuts(
         }
         for name, rows in tables.items()
     }
-    return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), summary)
+    return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), {"layer": layer, **summary})
 
 
 def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:

@@ -18,7 +18,7 @@ def competence(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     build, test = paradigm.halves()
     cells, answers = paradigm.cells_of(test), np.unique(paradigm.first)
     prompts = [Variant(prompt) for row in paradigm.prompts for prompt in row]
-    chosen = answers[paradigm.model.read(prompts, [answers] * len(prompts)).logits.argmax(1)]
+    chosen = answers[paradigm.model.read(prompts, np.tile(answers, (len(prompts), 1))).logits.argmax(1)]
     rows = swap_rows(paradigm, [Trial({}, CALIBRATED_DOSE * paradigm.vectors_from(build), cells)])
     rows["donor"] = measure(paradigm, [Condition({}, patch(paradigm, "donor"), cells)]).margin
     summary = {

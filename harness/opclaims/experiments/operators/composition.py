@@ -1,6 +1,6 @@
 """Section 4.2: replace the query state with one composed from the factorization's parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -29,7 +29,7 @@ def patch(paradigm: Paradigm, rung: str, at: Sequence[int] | None = None) -> Int
             return Edit("replace", layers, mean[0, 0] + matched(noise[cell], distance), [QUERY])
 
         return random
-    composed = {
+    composed: dict[str, Callable[[], np.ndarray]] = {
         "interaction": lambda: mean + interaction,
         "operand": lambda: mean + operand,
         "operator": lambda: mean + operator,
@@ -38,8 +38,8 @@ def patch(paradigm: Paradigm, rung: str, at: Sequence[int] | None = None) -> Int
         "leave_cell_out": lambda: factorization.leave_cell_out(states),
         "least_squares": lambda: factorization.leave_cell_out_least_squares(states),
         "donor": lambda: states,
-    }[rung]()
-    table = np.broadcast_to(composed, states.shape)
+    }
+    table = np.broadcast_to(composed[rung](), states.shape)
     edit = cache(lambda operand, target: Edit("replace", layers, table[operand, target], [QUERY]))
     return lambda cell: edit(cell.operand, cell.target)
 

@@ -1,0 +1,49 @@
+# Each paper's claims on its own models. It needs a runner labelled "gpu" with 40 GB of GPU memory, and a secret
+# HF_TOKEN whose account has accepted Gemma's licence. See docs/ci.md.
+name: Claims on a GPU
+
+on:
+  workflow_dispatch:
+  schedule:
+    - cron: "0 3 * * 1"
+
+permissions:
+  contents: read
+
+jobs:
+  claims:
+    runs-on: [self-hosted, gpu]
+    timeout-minutes: 360
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Keep the weights on the runner between jobs
+        run: echo "HF_HOME=$RUNNER_TOOL_CACHE/huggingface" >> "$GITHUB_ENV"
+      - run: make install
+      - name: The engine against its oracle
+        run: .venv/bin/pytest -m gpu
+      - id: claims
+        env:
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+        run: .venv/bin/opclaims run --model paper --gate drift --no-cache --junitxml=junit.xml
+      - name: Report and job summary
+        if: ${{ !cancelled() }}
+        run: |
+          .venv/bin/opclaims report results --out report.html
+          .venv/bin/opclaims report results --markdown >> "$GITHUB_STEP_SUMMARY"
+          .venv/bin/opclaims diff snapshots results --markdown >> "$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: report
+          path: |
+            report.html
+            junit.xml
+            results/
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: candidate-baselines
+          path: results/*/*/**/*.json

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: claims test lint docs install
+
+claims: install
+	$(BIN)/pytest -m claims $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# The table of claims is generated; the text above it is kept.
+docs: install
+	{ sed '/^| id | section /,$$d' docs/claims.md; $(BIN)/opclaims list --markdown; } > docs/claims.tmp
+	mv docs/claims.tmp docs/claims.md
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

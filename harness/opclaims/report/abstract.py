@@ -1,0 +1,71 @@
+"""A paragraph on each paper that can be quoted, and a short summary in Markdown."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from opclaims.results.verdicts import Entry, controls_of, main_figures, verdict_phrase
+
+TITLES = {"operators": "Operator-operand factorization", "nli": "Semantic operations in NLI"}
+
+
+def paragraph(paper: str, results: dict[str, Any]) -> str:
+    sentences = []
+    for model in results["models"]:
+        entries = [entry for entry in results["claims"] if (entry["paper"], entry["model"]) == (paper, model["model"])]
+        if entries:
+            sentences += _on_model(model, entries)
+            figures = [
+                entry for entry in results["figures"] if entry["model"] == model["model"] and paper == "operators"
+            ]
+            if figures:
+                sentences.append(
+                    f"{sum(at['reproduced'] for at in figures)} of {len(figures)} published figures came back."
+                )
+    if sentences and paper == "nli":
+        sentences.append("The paper's data and prompt are unpublished, so this is a replication on other data.")
+    return " ".join(sentences)
+
+
+def _on_model(model: dict[str, Any], entries: list[Entry]) -> list[str]:
+    claims = [entry for entry in entries if not entry["control_of"]] or entries
+    counts = Counter(entry["verdict"] for entry in claims)
+    whose = "" if model["paper_model"] else ", which is not one of the paper's models"
+    errors = f" {counts['error']} could not be measured." if counts["error"] else ""
+    weak = [
+        entry
+        for entry in claims
+        if entry["verdict"] == "holds"
+        and any(control["verdict"] == "refuted" for control in controls_of(entry, entries))
+    ]
+    sentences = [
+        f"On {model['model']}{whose}, at {model['scale']} scale, of {len(claims)} tests of the paper's claims "
+        f"{counts['holds']} held, {counts['refuted']} were refuted "
+        f"and {counts['inconclusive']} could not be judged.{errors}"
+    ]
+    if weak:
+        sentences.append(f"Of those that held, {len(weak)} failed a control.")
+    if headline := [entry for entry in claims if entry["headline"] and entry["verdict"] != "error"]:
+        phrases = (
+            f"{at['id']} on {at['domain']} ({verdict_phrase(at | {'recorded': False}, entries)})" for at in headline
+        )
+        sentences.append(f"Headline: {', '.join(phrases)}.")
+    return sentences
+
+
+def markdown(results: dict[str, Any]) -> str:
+    """The paragraphs and the headline verdicts, for a CI job's summary."""
+
+    def code(text: str) -> str:
+        return "`" + " ".join(text.replace("`", " ").replace("|", " ").split()) + "`"
+
+    lines = [] if results["finished"] else ["**The run did not finish.**", ""]
+    for paper, title in TITLES.items():
+        if text := paragraph(paper, results):
+            lines += [f"### {title}", "", re.sub(r"([\\`*_<\[])", r"\\\1", text), ""]
+    lines += ["| claim | model | domain | verdict | measured |", "|---|---|---|---|---|"]
+    for entry in (entry for entry in results["claims"] if entry["headline"]):
+        names = " | ".join(code(entry[key]) for key in ("id", "model", "domain"))
+        figures = code("; ".join(main_figures(entry)) or entry["reason"])
+        lines.append(f"| {names} | {verdict_phrase(entry, results['claims'])} | {figures} |")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,168 @@
+"""Tiny models stand in for the papers' six, so that every claim runs: serially, on workers and through gateways."""
+
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import execnet
+import numpy as np
+import pytest
+import torch
+import yaml
+from transformers import AutoTokenizer
+
+import tiny
+from command import opclaims
+from opclaims.engine import devices
+from opclaims.engine.edits import Variant
+from opclaims.results.models import GEMMA2, GEMMA3, PHI3, QWEN2, QWEN3_LARGE, QWEN3_SMALL
+from opclaims.stimuli.domains import nli_domain
+from opclaims.stimuli.nli import LABELS
+from opclaims.stimuli.tokens import Tokenizer
+from pytest_opclaims.listing import shipped_claims
+
+ROOT = Path(__file__).parents[2]
+STAND_INS = {
+    QWEN3_SMALL: "qwen3",
+    QWEN3_LARGE: "qwen3",
+    GEMMA2: "gemma2",
+    PHI3: "phi3",
+    QWEN2: "qwen2",
+    GEMMA3: "gemma3",
+}
+MODELS = [option for at, name in enumerate(STAND_INS) for option in (f"--model=model{at}", f"--as={name}")]
+NLI = ["--nli-data=pairs.jsonl", "--nli-prompt=prompt.toml"]
+PROMPT = 'template = "{premise} {hypothesis}"\nlabels = { entailment = "Yes", neutral = "Maybe", contradiction = "No" }'
+
+
+def able_at_nli(architecture, seed, task, folder):
+    """Its three label rows are fitted to the pairs, so that steering is really measured."""
+    words = tiny.tokenizer(bos=architecture.startswith("gemma"))
+    plain, model = tiny.with_engine(tiny.module(architecture, seed, vocabulary=len(words), depth=5))
+    variants = [Variant(prompt) for side in task.prompts(Tokenizer(words)) for prompt in side]
+    states = model.architecture.norm(torch.tensor(model.capture(variants, [4])[0, 0])).numpy()
+    labels = np.eye(3)[[0] * len(task.pairs) + [LABELS.index(pair.modified_label) for pair in task.pairs]]
+    weights = np.sqrt(labels @ (1 / labels.sum(0)))[:, None]
+    rows = np.linalg.lstsq(weights * states, weights * labels)[0].T
+    plain.lm_head.weight[task.prompt.label_tokens(Tokenizer(words))] = torch.tensor(rows, dtype=torch.float32)
+    plain.save_pretrained(folder)
+    words.save_pretrained(folder)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stand-ins")
+    pairs = nli_domain().stimuli.first(12).pairs
+    (folder / "pairs.jsonl").write_text("".join(pair.model_dump_json() + "\n" for pair in pairs))
+    (folder / "prompt.toml").write_text(PROMPT)
+    task = nli_domain(folder / "pairs.jsonl", folder / "prompt.toml").stimuli
+    for index, architecture in enumerate(STAND_INS.values()):
+        able_at_nli(architecture, index, task, folder / f"model{index}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def on_workers(project):
+    arguments = [
+        "--model=paper",
+        *MODELS,
+        *NLI,
+        "--domain=countries",
+        "--scale=quick",
+        "-k",
+        "nli- or op-gemma",
+        "--snapshot-update",
+    ]
+    return arguments, opclaims(project, "run", *arguments, "-n", "2")
+
+
+def by_place(done):
+    return {
+        (entry["id"], entry["model"], entry["domain"]): (entry["verdict"], entry["measured"])
+        for entry in done.results["claims"]
+    }
+
+
+def test_every_nli_claim_is_judged_and_steering_is_measured(on_workers):
+    _, done = on_workers
+    assert done.status == 0, done.output[-3000:]
+    judged = {entry["statement"] for entry in done.results["claims"]}
+    assert {claim.statement for claim in shipped_claims() if claim.domains.paper == "nli" or claim.across} <= judged
+    assert not [entry for entry in done.results["claims"] if "NLI" in entry["reason"] or entry["verdict"] == "error"]
+
+
+def test_a_serial_run_agrees_with_the_workers_and_finds_every_snapshot(project, on_workers):
+    arguments, parallel = on_workers
+    serial = opclaims(project, "run", *arguments[:-1], "--gate=drift")
+    assert serial.status == 0
+    assert by_place(serial) == by_place(parallel)
+    assert [entry["state"] for entry in serial.results["snapshots"]] == ["matches"] * len(parallel.results["snapshots"])
+    assert len(parallel.results["snapshots"]) > 200
+
+
+def test_the_gpu_workflows_command_runs_on_a_cpu_and_tests_published_figures(project):
+    steps = yaml.safe_load((ROOT / ".github/workflows/gpu.yml").read_text())["jobs"]["claims"]["steps"]
+    command = shlex.split(next(step["run"] for step in steps if step.get("id") == "claims"))
+    assert command[:2] == [".venv/bin/opclaims", "run"]
+    chosen = [*MODELS, "-k", "op-swap-flips or op-gemma-strongest"]
+    recording = opclaims(project, *command[1:], *chosen, "--snapshot-update")
+    done = opclaims(project, *command[1:], *chosen)
+    assert (recording.status, done.status) == (0, 0)
+    assert {entry["model"] for entry in done.results["figures"]} == {"model0", "model1", "model2"}
+    assert ("op-gemma-strongest", "countries") in done.verdicts
+    missed = opclaims(project, "run", "--model=paper", *chosen, "-m", "published")
+    assert missed.status == 1  # recording never turns a missed figure into a pass
+    assert "swap.contrast.mean (section 4.1): measured" in missed.output
+
+
+@pytest.mark.parametrize("architecture", ["qwen3", "gemma2"])
+def test_the_whole_operator_paper_runs(tmp_path, shared, architecture):
+    words = AutoTokenizer.from_pretrained(shared("tokenizers/qwen3")) if architecture == "qwen3" else None
+    tiny.save(tmp_path / "model", architecture, words=words)
+    done = opclaims(tmp_path, "run", "--model=model", "-k", "op-", "--snapshot-update")
+    assert done.status == 0, done.output[-3000:]
+    expected = {claim.id for claim in shipped_claims() if claim.domains.paper == "operators" and not claim.across}
+    assert {id for id, _ in done.verdicts} == expected
+
+
+def test_gateways_on_loopback_share_a_folder_and_load_each_model_once(project, tmp_path):
+    with socket.socket() as one, socket.socket() as other:
+        ports = [(free.bind(("127.0.0.1", 0)), free.getsockname()[1])[1] for free in (one, other)]
+    (tmp_path / "count_loads.py").write_text(
+        "from opclaims.engine import load\n"
+        "own = load.load_module\n"
+        f"load.load_module = lambda folder, dtype: print(folder.name, file=open({str(tmp_path / 'loads')!r}, 'a')) or own(folder, dtype)\n"
+    )
+    environment = {
+        "OPCLAIMS_CACHE": str(tmp_path / "cache"),
+        "PYTHONPATH": str(tmp_path),
+        "PYTEST_PLUGINS": "count_loads",
+    }
+    server = [sys.executable, "-u", str(Path(execnet.__file__).parent / "script" / "socketserver.py")]
+    servers = [
+        subprocess.Popen([*server, f"127.0.0.1:{port}"], cwd=project, env=environment, stdout=subprocess.PIPE)
+        for port in ports
+    ]
+    try:
+        for process in servers:
+            assert any(b"Entering Accept loop" in line for line in process.stdout)
+        gateways = [f"--tx=socket=127.0.0.1:{port}//chdir={project}" for port in ports]
+        done = opclaims(project, "run", "--model=paper", *MODELS, "-k", "op-gemma-strongest", "--dist=load", *gateways)
+    finally:
+        for process in servers:
+            process.kill()
+            process.communicate()
+    assert ("op-gemma-strongest", "countries") in done.verdicts, done.output
+    assert sorted((tmp_path / "loads").read_text().split()) == ["model0", "model1", "model2"]
+
+
+def test_workers_take_the_gpus_in_turn(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    assert [devices.choose(None, None, worker) for worker in range(3)] == [
+        (f"cuda:{at}", "bfloat16") for at in (0, 1, 0)
+    ]
+    assert devices.choose("cuda:0", None, 1)[0] == "cuda:0"

@@ -1,0 +1,69 @@
+import errno
+import shutil
+
+import pytest
+
+from opclaims.errors import OpclaimsError
+from opclaims.results import provenance
+from opclaims.results.cache import Cache
+from opclaims.results.study import Settings, Study
+from opclaims.stimuli.domains import shipped_grid
+
+
+def making(text):
+    return lambda: lambda path: path.write_text(text)
+
+
+def test_an_entry_is_made_once_and_a_damaged_one_again(tmp_path):
+    path = Cache(tmp_path).fetch("key", making("first"))
+    assert Cache(tmp_path).fetch("key", making("second")).read_text() == "first"
+    path.write_text("firs")
+    assert Cache(tmp_path).fetch("key", making("third")).read_text() == "third"
+
+
+def test_without_the_cache_each_run_makes_an_entry_once(tmp_path):
+    Cache(tmp_path).fetch("key", making("old"))
+    assert Cache(tmp_path, "run").fetch("key", making("new")).read_text() == "new"
+    assert Cache(tmp_path, "run").fetch("key", making("newer")).read_text() == "new"
+
+
+def test_a_full_disk_is_an_error_that_leaves_the_old_entry_whole(tmp_path):
+    def overflow(path):
+        path.write_text("par")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Cache(tmp_path).fetch("key", making("old"))
+    with pytest.raises(OpclaimsError, match="No space left"):
+        Cache(tmp_path, "run").fetch("key", lambda: overflow)
+    assert Cache(tmp_path).fetch("key", making("new")).read_text() == "old"
+    assert not list(tmp_path.glob("*.draft"))
+
+
+@pytest.mark.parametrize(
+    ("edited", "remeasures"),
+    [
+        ("engine/attention.py", True),
+        ("analysis/bootstrap.py", True),
+        ("analysis/layers.py", True),
+        ("stimuli/tokens.py", True),
+        ("experiments/operators/paradigm.py", True),
+        ("experiments/operators/audit.py", False),
+        ("experiments/nli/steering.py", False),
+        ("report/page.py", False),
+    ],
+)
+def test_the_key_follows_the_code_that_an_experiment_runs(tmp_path, monkeypatch, edited, remeasures):
+    monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "opclaims"))
+    before = provenance.code_digest.__wrapped__("opclaims.experiments.operators.swap")
+    with (provenance.PACKAGE / edited).open("a") as file:
+        file.write("\nCHANGED = 1\n")
+    assert (provenance.code_digest.__wrapped__("opclaims.experiments.operators.swap") != before) == remeasures
+
+
+def test_a_cached_table_loads_no_weights_and_other_settings_miss(here, monkeypatch):
+    monkeypatch.setenv("OPCLAIMS_CACHE", str(here / "cache"))
+    studies = [Study(str(here / "model"), settings) for settings in (None, None, Settings(dtype="bfloat16"))]
+    first, again, other = (study.table("heldout", shipped_grid("animals")) for study in studies)
+    assert (first.cached, again.cached, other.cached) == (False, True, False)
+    assert again.summary == first.summary != other.summary
+    assert ["model" in vars(study.subject) for study in studies] == [False, False, True]  # one model at a time
