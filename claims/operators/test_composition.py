@@ -18,9 +18,9 @@ def test_the_composed_state_does_as_well_as_the_donor(composition):
 
 @claim("op-composed-equivalent", domains=RELATIONAL.only("countries-wide"), control_of="op-composed-vs-donor")
 def test_composed_and_donor_are_equivalent_on_a_large_grid(equivalence):
-    """On 64 countries with grammatical prompts, the 90% interval of composed - donor is within 5 points of zero."""
+    """For these relations, over 64 countries, the 90% interval of composed - donor is within 5 points of zero."""
     require(equivalence.donor.says_target >= 0.10, DONOR_FAILS)
-    low, high = equivalence.equivalence.low, equivalence.equivalence.high
+    low, high = equivalence.composed_minus_donor_over_operands.low, equivalence.composed_minus_donor_over_operands.high
     require(high - low < 0.10 or low > 0.05 or high < -0.05, "the interval is too wide to fit within 5 points")
     assert low > -0.05 and high < 0.05
 

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from opclaims.analysis import factorization
+from opclaims.analysis.bootstrap import item_interval
 from opclaims.engine.edits import Edit
 from opclaims.experiments.operators.paradigm import QUERY, Intervention, Paradigm, matched, normal
 from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, gain, guard, measure
@@ -71,10 +72,16 @@ def trajectory(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
 
 
 def equivalence(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
-    """Composed against donor on every operand, at either scale: the test is only as strong as the grid is large."""
+    """Composed against donor on every operand, at either scale.
+
+    More operands do not narrow a bootstrap over five operators, so a second interval takes the operators as given.
+    """
     paradigm = Paradigm(subject, grid)
     patches = {rung: patch(paradigm, rung) for rung in ("composed", "donor")}
-    return _ladder(paradigm, patches, [("composed", "donor")], None)
+    rows, summary = _ladder(paradigm, patches, [("composed", "donor")], None)
+    rates = rows.groupby(["operand", "variant"], observed=True).says_target.mean().unstack()
+    summary["composed_minus_donor_over_operands"] = item_interval((rates.composed - rates.donor).to_numpy(), level=0.90)
+    return Measurement(rows, summary)
 
 
 def _ladder(
