@@ -10,7 +10,10 @@ from itertools import takewhile
 
 import numpy as np
 import torch
+from transformers.modeling_outputs import CausalLMOutputWithPast
 
+# TransformerLens holds transformers at a version that has the older name.
+CACHE = "cache" if "cache" in CausalLMOutputWithPast.__dataclass_fields__ else "past_key_values"
 BATCH_TOKENS = 2048  # larger batches are no faster on a CPU
 
 
@@ -35,14 +38,25 @@ class Peer:
         return np.concatenate([states for _, states in parts], 2)[:, :, order]
 
     def batches(self, variants):
+        for rows in self.plan(variants):
+            for part in self.split(rows):
+                chosen = [variants[row] for row in part]
+                yield part, torch.tensor([variant.prompt for variant in chosen]), RowEdits(chosen)
+
+    def plan(self, variants):
+        """The rows of each batch."""
         groups = defaultdict(list)
         for row, variant in enumerate(variants):
             groups[self.group(variant)].append(row)
-        for rows in groups.values():
-            size = self.batch_size(len(variants[rows[0]].prompt))
-            for part in np.array_split(rows, -(-len(rows) // size)):
-                chosen = [variants[row] for row in part]
-                yield part, torch.tensor([variant.prompt for variant in chosen]), RowEdits(chosen)
+        counts = {key: -(-len(rows) // self.batch_size(len(variants[rows[0]].prompt))) for key, rows in groups.items()}
+        return [part for key, rows in groups.items() for part in np.array_split(rows, counts[key])]
+
+    def split(self, rows):
+        return [rows]
+
+    def cost(self, work, rows):
+        """A batch's share of the work, in tokens."""
+        return len(rows) * (len(work.variants[rows[0]].prompt) + work.generate)
 
     def group(self, variant):
         return len(variant.prompt), *((edit.kind, edit.positions) for edit in variant.edits)
@@ -104,8 +118,8 @@ class Hooks(Peer):
         def forward(ids, step):
             nonlocal cache
             with self.edited(edit, step):
-                output = self.module(input_ids=ids, cache=cache, use_cache=generate > 1, logits_to_keep=1)
-            cache = output.cache
+                output = self.module(input_ids=ids, **{CACHE: cache}, use_cache=generate > 1, logits_to_keep=1)
+            cache = output[CACHE] if generate > 1 else None
             return output.logits[:, -1]
 
         return decode(forward, ids, generate)
@@ -117,7 +131,7 @@ class Hooks(Peer):
             for block in self.blocks:
                 for kept, site in zip(found, (block, block.self_attn, block.mlp), strict=True):
                     hooks.enter_context(site.register_forward_hook(self.keeper(kept)))
-            self.module.get_decoder()(input_ids=ids, cache=cache, use_cache=False)
+            self.module.get_decoder()(input_ids=ids, **{CACHE: cache}, use_cache=False)
         return torch.stack([torch.stack(kept) for kept in found])
 
     def start(self, ids):
@@ -141,34 +155,34 @@ class CachedHooks(Hooks):
 
     name = "hooks with a reused cache"
 
-    def read(self, variants, tokens, generate=0):
-        self.prepare(variants, steering=True)
-        return super().read(variants, tokens, generate)
-
-    def capture(self, variants):
-        self.prepare(variants, steering=False)
-        return super().capture(variants)
-
     @torch.no_grad()
-    def prepare(self, variants, steering):
-        self.steering, self.prompt = steering, None
-        columns = zip(*(variant.prompt[:-1] for variant in variants), strict=False)
-        prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    def __init__(self, module, work):
+        """The common prefix is computed here, and so is not even timed."""
+        super().__init__(module)
+        self.steering, self.prompt = work.tokens is not None, None
+        columns = zip(*(variant.prompt[:-1] for variant in work.variants), strict=False)
+        prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)][:-1]
         self.shared = len(prefix)
-        self.prefix = self.module.get_decoder()(input_ids=torch.tensor([prefix]), use_cache=True).cache
+        self.prefix = module.get_decoder()(input_ids=torch.tensor([prefix]), use_cache=True)[CACHE]
 
     def group(self, variant):
         return variant.prompt if self.steering else len(variant.prompt)
 
     def batch_size(self, length):
-        return 64  # the cache is copied for each row, so memory traffic sets the best size
+        return 10**9 if self.steering else 64  # a prompt's variants are sampled together, and then split
+
+    def split(self, rows):
+        return np.array_split(rows, -(-len(rows) // 64))  # the cache is copied for each row, so small batches are best
+
+    def cost(self, work, rows):
+        return len(rows) * (1 if self.steering else len(work.variants[rows[0]].prompt) - self.shared)
 
     def start(self, ids):
         cache, done = self.prefix, self.shared
         if self.steering:
             if self.prompt != ids[0].tolist():
                 self.prompt, self.own = ids[0].tolist(), copy.deepcopy(self.prefix)
-                self.module.get_decoder()(input_ids=ids[:1, done:-1], cache=self.own, use_cache=True)
+                self.module.get_decoder()(input_ids=ids[:1, done:-1], **{CACHE: self.own}, use_cache=True)
             cache, done = self.own, ids.shape[1] - 1
         cache = copy.deepcopy(cache)
         for layer in cache.layers:  # views: appending the new keys makes the only copy

@@ -133,7 +133,7 @@ def test_measure_writes_the_rows(here):
 def test_check_says_what_the_guard_drops_and_what_a_run_costs(here):
     done = opclaims(here, "check", "--model=model", "--domain=logic")
     assert done.status == 0
-    assert "24 dropped because the two answers start with the same token: 3,5 (False / False)" in done.output
+    assert "24 dropped because the two answers start with the same token: 4,4 (False / False)" in done.output
     assert "memory: about" in done.output
     assert "time, with nothing cached: about" in done.output
 

@@ -132,8 +132,8 @@ def test_gateways_on_loopback_share_a_folder_and_load_each_model_once(project, t
         ports = [(free.bind(("127.0.0.1", 0)), free.getsockname()[1])[1] for free in (one, other)]
     (tmp_path / "count_loads.py").write_text(
         "from opclaims.engine import load\n"
-        "own = load.load_module\n"
-        f"load.load_module = lambda folder, dtype: print(folder.name, file=open({str(tmp_path / 'loads')!r}, 'a')) or own(folder, dtype)\n"
+        f"own, log = load.load_module, open({str(tmp_path / 'loads')!r}, 'a', buffering=1)\n"
+        "load.load_module = lambda folder, dtype: print(folder.name, file=log) or own(folder, dtype)\n"
     )
     environment = {
         "OPCLAIMS_CACHE": str(tmp_path / "cache"),

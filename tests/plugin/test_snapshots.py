@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import oracle
 import tiny
 from command import opclaims, start
-from opclaims.engine import chunks
+from faults import DieAtRename, flip_the_sign, slip_one_layer
 from opclaims.engine.checkpoint import locate
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.load import load_model
@@ -71,18 +71,6 @@ def test_any_change_of_a_verdict_is_drift(recorded):
     done = opclaims(recorded, *SWAP, "--model=model", "--gate=drift")
     assert done.status == 1
     assert "op-swap-flips: inconclusive -> refuted" in done.output
-
-
-def flip_the_sign():
-    own = chunks.Change
-    chunks.Change = lambda kind, rows, which, vectors: own(kind, rows, which, -vectors)
-
-
-def slip_one_layer():
-    own = Edit.__init__
-    Edit.__init__ = lambda self, kind, layers, *rest, **named: own(
-        self, kind, [at - 1 for at in layers], *rest, **named
-    )
 
 
 @pytest.mark.parametrize("fault", [flip_the_sign, slip_one_layer])
@@ -200,24 +188,6 @@ def test_a_damaged_snapshot_is_named_and_an_update_mends_it(recorded):
     assert (done.status, "swap.json, line 1: not valid JSON" in done.output) == (1, True)
     assert opclaims(recorded, *SWAP, "--model=model", "--snapshot-update").status == 0
     assert contents(recorded / "snapshots") == before
-
-
-class DieAtRename:
-    """Kill the process just as it is about to put its nth finished file in place under a folder."""
-
-    def __init__(self, folder, count):
-        self.folder, self.count = folder, count
-
-    def __call__(self):
-        own = os.replace
-
-        def replace(source, target):
-            self.count -= self.folder in str(target)
-            if not self.count:
-                os.kill(os.getpid(), signal.SIGKILL)
-            own(source, target)
-
-        os.replace = replace
 
 
 @pytest.mark.parametrize(("folder", "count"), [("/cache/", 2), ("/cache/", 3), ("/snapshots/", 2)])

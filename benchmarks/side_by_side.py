@@ -1,0 +1,149 @@
+"""Time the engine beside its peers on the same variants, and check that the results are equal.
+
+A peer that would take over --seconds runs a sample of its own batches, and its time is scaled up by their share.
+"""
+
+import argparse
+import importlib.util
+import platform
+import time
+from contextlib import ExitStack
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers import AutoTokenizer
+
+from opclaims.engine.checkpoint import locate
+from opclaims.engine.load import adopt, load_module
+from opclaims.experiments.subject import Subject
+from opclaims.results.models import DEFAULT_MODEL
+from opclaims.stimuli.domains import grid_domain, nli_domain
+from other_tools import Nnsight, TransformerLens
+from peers import CachedHooks, Hooks
+from workloads import WORKLOADS
+
+TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}  # root-mean-square difference, as a share of the values' own size
+OTHER_TOOLS = {"nnsight": Nnsight, "transformer_lens": TransformerLens}
+
+
+def timed(work, least_seconds=2.0):
+    """The result and the best time, of as many runs as fit in `least_seconds`."""
+    times = []
+    while sum(times) < least_seconds:
+        began = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - began)
+    return result, min(times)
+
+
+def time_peer(peer, work, seconds):
+    """The rows that it ran, their results, and the time that all the rows would take."""
+    batches = peer.plan(work.variants)
+    sizes = np.array([peer.cost(work, rows) for rows in batches])
+    order, first = np.random.default_rng(0).permutation(len(batches)), time.perf_counter()
+    work.part(batches[order[0]]).on_peer(peer)  # warms up, and gives a first estimate
+    affordable = seconds / (time.perf_counter() - first) * sizes[order[0]]
+    chosen = order[: max(1, np.searchsorted(sizes[order].cumsum(), affordable))]
+    rows = np.sort(np.concatenate([batches[index] for index in chosen]))
+    result, spent = timed(lambda: work.part(rows).on_peer(peer), min(2.0, seconds))
+    return rows, result, spent * sizes.sum() / sizes[chosen].sum()
+
+
+def check_equal(work, ours, rows, theirs, dtype):
+    if work.tokens is None:
+        ours = ours[:, :, rows]
+    else:
+        same_text = np.mean((ours[1][rows] == theirs[1]).all(1))
+        if same_text < (0.995 if dtype == "float32" else 0.7):  # near-ties
+            raise SystemExit(f"only {same_text:.1%} of the generations are equal")
+        ours, theirs = ours[0][rows], theirs[0]
+    if (error := np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)) > TOLERANCE[dtype]:
+        raise SystemExit(f"the results differ by {error:.2%}")
+
+
+def matrix_work(model, work):
+    """The engine's result, its time, and the floating-point operations in its products with the weights."""
+    operations, head = [], model.architecture.head.weight
+
+    def count(_, inputs, product):
+        operations.append(2 * product.numel() * inputs[0].shape[-1])
+
+    layers = [
+        part for block in model.architecture.blocks for name, part in block.named_modules() if name.endswith("proj")
+    ]
+    with ExitStack() as undo:
+        for layer in layers:
+            undo.enter_context(layer.register_forward_hook(count))
+        whole = undo.enter_context(mock.patch.object(model.head, "whole", wraps=model.head.whole))
+        began = time.perf_counter()
+        result = work.on_engine(model)
+        seconds = time.perf_counter() - began
+    if seconds < 2:
+        _, seconds = timed(partial(work.on_engine, model))
+    return result, seconds, sum(operations) + sum(2 * len(call.args[0]) * head.numel() for call in whole.call_args_list)
+
+
+def peak_rate(model):
+    """Operations a second in the model's own largest product, on a full chunk."""
+    layer = model.architecture.blocks[0].mlp.up_proj
+    rows = torch.randn(model.chunk_size, model.width).to(model.architecture.dtype)
+    with torch.inference_mode():
+        product, seconds = timed(lambda: layer(rows), 1.0)
+    return 2 * product.numel() * model.width / seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="of Llama's layout")
+    parser.add_argument("--dtype", default="float32", choices=TOLERANCE)
+    parser.add_argument("--domain", default="countries")
+    parser.add_argument("--nli-data", type=Path)
+    parser.add_argument("--seconds", type=float, default=8, help="for each peer on each workload")
+    parser.add_argument("--most", type=int, help="time only this many variants of each workload, from its start")
+    options = parser.parse_args()
+
+    checkpoint = locate(options.model)
+    module = partial(load_module, checkpoint.folder, options.dtype)
+    model, plain = adopt(module()), adopt(module(), fast_products=False)
+    shared, words = module(), AutoTokenizer.from_pretrained(checkpoint.folder)
+    installed = [name for name in OTHER_TOOLS if importlib.util.find_spec(name)]
+    peers = [Hooks(shared), *(OTHER_TOOLS[name](module(), words) for name in installed)]
+    subject = Subject(lambda: model, checkpoint.load_tokenizer)
+    grid, task, peak = grid_domain(options.domain).stimuli, nli_domain(options.nli_data).stimuli, peak_rate(model)
+    print(options.model, options.dtype, platform.machine(), f"{torch.get_num_threads()} threads", sep=", ")
+    print(*(f"{name} {version(name)}" for name in ("torch", "transformers", *installed)), sep=", ")
+    print(f"measured matrix-product rate: {peak / 1e9:.0f} GFLOP/s")
+
+    table = {}
+    for name in options.workloads:
+        work = WORKLOADS[name](subject, grid, task)
+        work = work.part(range(min(len(work.variants), options.most or len(work.variants))))
+        ours, seconds, operations = matrix_work(model, work)
+        _, unaided = timed(partial(work.on_engine, plain))
+        times = {}
+        for peer in [*peers, CachedHooks(shared, work)] if name in ("capture", "steering") else peers:
+            rows, theirs, times[peer.name] = time_peer(peer, work, options.seconds)
+            check_equal(work, ours, rows, theirs, options.dtype)
+        best = min(times[peer.name] for peer in peers)
+        table[name] = {
+            "variants": len(work.variants),
+            "GFLOP": operations / 1e9,
+            "engine, s": seconds,
+            "share of the rate": operations / seconds / peak,
+            "gain from the back end": unaided / seconds,
+            "engine alone against the best peer": best / unaided,
+            "against the best peer": best / seconds,
+            **{f"against {peer}": spent / seconds for peer, spent in times.items()},
+        }
+        print(name, {key: round(value, 2) for key, value in table[name].items()}, flush=True)
+    print(pd.DataFrame(table).round(2).to_string(na_rep=""))
+
+
+if __name__ == "__main__":
+    main()
