@@ -38,6 +38,7 @@ def saved(folder, name, text):
         ("a.csv", WIDE),
         ("a.toml", TOML),
         ("a.json", json.dumps(AUTHORS)),
+        ("a.csv", TIDY.replace("ô", "o\u0302", 1).replace("e d", "e\xa0d")),
         ("a.TSV", TIDY.replace(",", "\t")),
         ("a.csv", "\ufeff" + WIDE.replace(",", ";").replace("\n", "\r\n")),
         (
@@ -63,6 +64,7 @@ def test_every_form_of_a_grid_reads_the_same_with_answers_as_typed(tmp_path, nam
         ("a.csv", TIDY.replace("answer", "value"), "needs the columns operand, operator, answer"),
         ("a.csv", TIDY.replace("NA", '"NA'), "line 5: unexpected end of data"),
         ("a.csv", TIDY.encode("latin-1"), "not UTF-8"),
+        ("a.csv", WIDE.replace("spy", "Notes"), "'Notes' would be an operator"),
         ("a.csv", "", "expected a header"),
         ("a.csv", WIDE + "".join(f"{at},a,b\n" for at in range(2000)), "2 to 2000 operands"),
         ("a.toml", TOML + "[", r"a\.toml: .*"),

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import tomllib
+import unicodedata
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -26,10 +27,11 @@ class Row(NamedTuple):
 
 
 def read_text(path: Path) -> str:
+    """Text that looks the same reads the same: accents are composed, and a no-break space is a space."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DataError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig")).replace("\xa0", " ")
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -10,6 +10,7 @@ from opclaims.stimuli.files import TABLE_SUFFIXES, Row, parse_json, read_table, 
 from opclaims.stimuli.grid import DEFAULT_FRAME, Grid
 
 _TIDY = ("operand", "operator", "answer")
+_REMARKS = ("notes", "remark", "remarks", "comment", "comments")
 _AUTHORS_KINDS = {"arithmetic": "arithmetic", "logic": "logic", "arith_addN": "add-n"}
 
 
@@ -64,6 +65,8 @@ def _from_table(path: Path) -> dict[str, Any]:
         cells = [Row(line, [row[names.index(name)] for name in _TIDY]) for line, row in body]
     elif "operator" in names[1:] or "answer" in names:
         raise DataError(f"{path}, line {header.line}: a tidy grid needs the columns {', '.join(_TIDY)}")
+    elif remarks := [name for name in header.cells if name.lower() in _REMARKS]:
+        raise DataError(f"{path}, line {header.line}: in a wide grid {remarks[0]!r} would be an operator; remove it")
     else:
         key = names.index("operand") if "operand" in names else 0
         operators = {column: name for column, name in enumerate(header.cells) if name and column != key}

@@ -45,8 +45,9 @@ def check_counts(pairs: tuple[Pair, ...], path: Path) -> None:
 
 
 def read_prompt(path: Path) -> Prompt:
-    is_toml = path.suffix.lower() == ".toml"
-    return validate(Prompt, read_toml(path) if is_toml else {"template": read_text(path).strip()}, path)
+    if path.suffix.lower() == ".toml":
+        return validate(Prompt, read_toml(path), path)
+    return validate(Prompt, {"template": re.sub(r" +\n", "\n", read_text(path)).strip()}, path)
 
 
 def _records(path: Path) -> list[tuple[str, Any]]:
