@@ -15,10 +15,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The table of claims is generated; the text above it is kept.
+# The tables of claims and findings are generated; the text around them is kept.
 docs: install
 	{ sed '/^| id | section /,$$d' docs/claims.md; $(BIN)/opclaims list --markdown; } > docs/claims.tmp
 	mv docs/claims.tmp docs/claims.md
+	$(BIN)/python docs/make_findings.py
 
 install: .venv/installed
 

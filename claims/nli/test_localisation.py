@@ -15,7 +15,7 @@ def test_label_evidence_peaks_late(localisation):
 
 @claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", not_about=(GEMMA3,))
 def test_it_stays_flat_for_long(localisation):
-    """Below 55% of the depth, the lead stays under a fifth of its peak, either way."""
+    """Below 55% of the depth, no operation's lead, either way, reaches a fifth of the peak."""
     lens = rising(localisation)
     assert lens.early_size < 0.2 * lens.peak
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -175,3 +176,8 @@ def test_every_control_is_tied_to_a_claim():
 
 def test_the_docs_table_is_the_claims_own():
     assert listing.markdown() in (ROOT / "docs" / "claims.md").read_text(), "run: make docs"
+
+
+def test_the_findings_agree_with_the_snapshots():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "make_findings.py"))["pages"]().items():
+        assert path.read_text() == text, "run: make docs"

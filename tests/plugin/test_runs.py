@@ -160,3 +160,12 @@ def test_plain_pytest_leaves_claims_out_and_any_option_selects_them(here, option
     done = opclaims(here, "--collect-only", "-q", "-k", "swap", *options, program="pytest")
     assert kept in done.output
     assert left_out not in done.output
+
+
+def test_the_lens_claims_run_only_when_named(here):
+    plain = opclaims(here, "run", "--model=model", "-k", "op-jlens or op-additive")
+    assert "The Jacobian-lens claims were not run" in plain.output
+    assert not any("jlens" in id for id, _ in plain.verdicts)
+    named = opclaims(here, "run", "--model=model", "-m", "jlens", "--snapshot-update")
+    assert named.status == 0, named.output
+    assert (len(named.verdicts), len(named.results["experiments"])) == (7, 6)

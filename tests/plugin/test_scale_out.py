@@ -123,7 +123,11 @@ def test_the_whole_operator_paper_runs(tmp_path, shared, architecture):
     tiny.save(tmp_path / "model", architecture, words=words)
     done = opclaims(tmp_path, "run", "--model=model", "-k", "op-", "--snapshot-update")
     assert done.status == 0, done.output[-3000:]
-    expected = {claim.id for claim in shipped_claims() if claim.domains.paper == "operators" and not claim.across}
+    expected = {
+        claim.id
+        for claim in shipped_claims()
+        if claim.domains.paper == "operators" and not (claim.across or claim.jlens)
+    }
     assert {id for id, _ in done.verdicts} == expected
 
 

@@ -27,6 +27,7 @@ def first_tensor(output: Any) -> Tensor:
 
 class Architecture:
     def __init__(self, module: Any) -> None:
+        self.module = module
         self.config = module.config.get_text_config()
         self.decoder: nn.Module = module.get_decoder()
         self.blocks: list[nn.Module] = list(_child(self.decoder, "list of layers", "layers", "h"))

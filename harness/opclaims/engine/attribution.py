@@ -34,7 +34,7 @@ class Unembedding:
         not recognised: families differ in whether it centres, and in how they store its gain.
         """
         signs = np.resize(np.array([1, -1], np.float32), final.shape[-1])
-        shift, of_ones, of_signs = self._normed(np.stack([0 * signs, np.abs(signs), signs]))
+        shift, of_ones, of_signs = self.normed(np.stack([0 * signs, np.abs(signs), signs]))
         gain, centres = (of_signs - shift) * signs, np.allclose(of_ones, shift, atol=1e-3)
 
         def unscaled(states: np.ndarray) -> np.ndarray:
@@ -42,16 +42,16 @@ class Unembedding:
             return gained
 
         whole, logits = unscaled(final), self._uncapped(final)
-        scale = ((self._normed(final) - shift) * whole).sum(-1, keepdims=True) / np.square(whole).sum(-1, keepdims=True)
+        scale = ((self.normed(final) - shift) * whole).sum(-1, keepdims=True) / np.square(whole).sum(-1, keepdims=True)
         squeeze = np.divide(self.lens(final), logits, out=np.ones_like(logits), where=logits != 0)
         shares = np.stack([unscaled(part) @ self._rows.T for part in parts]) * scale * squeeze
         return shares, (shift @ self._rows.T + self._bias) * squeeze
 
     def _uncapped(self, states: np.ndarray) -> np.ndarray:
-        logits: np.ndarray = self._normed(states) @ self._rows.T + self._bias
+        logits: np.ndarray = self.normed(states) @ self._rows.T + self._bias
         return logits
 
     @torch.inference_mode()
-    def _normed(self, states: np.ndarray) -> np.ndarray:
+    def normed(self, states: np.ndarray) -> np.ndarray:
         normed: np.ndarray = self._norm(torch.from_numpy(states)).numpy()
         return normed

@@ -1,5 +1,7 @@
 """Matrix products through oneDNN, which on x86 CPUs is up to twice as fast as torch's default."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
@@ -20,6 +22,19 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return product
 
 
+class _Differentiable(torch.autograd.Function):
+    """The product, with a gradient for its rows. The weight is unpacked only while that is taken."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, layer: "_PackedLinear") -> Tensor:
+        context.layer = layer
+        return linear(rows, layer.weight, layer.bias)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return linear(gradients[0].contiguous(), context.layer.weight.to_dense().T, None), None
+
+
 class _PackedLinear(nn.Module):
     """Holds its weight in oneDNN's layout only."""
 
@@ -29,11 +44,14 @@ class _PackedLinear(nn.Module):
         self.bias = None if bias is None else bias.detach()
 
     def forward(self, rows: Tensor) -> Tensor:
-        return linear(rows, self.weight, self.bias)
+        product: Tensor = (
+            _Differentiable.apply(rows, self) if rows.requires_grad else linear(rows, self.weight, self.bias)
+        )
+        return product
 
 
 def pack(block: nn.Module) -> None:
-    """Replace the block's plain linear layers, in place. They can then run but not be differentiated."""
+    """Replace the block's plain linear layers, in place."""
     for name, child in block.named_children():
         if type(child) is nn.Linear:
             setattr(block, name, _PackedLinear(child.weight, child.bias))

@@ -39,7 +39,7 @@ def _on_model(model: dict[str, Any], entries: list[Entry]) -> list[str]:
         and any(control["verdict"] == "refuted" for control in controls_of(entry, entries))
     ]
     sentences = [
-        f"On {model['model']}{whose}, at {model['scale']} scale, of {len(claims)} tests of the paper's claims "
+        f"On {model['model']}{whose}, at {model['scale']} scale, of {len(claims)} tests of the paper's claims, "
         f"{counts['holds']} held, {counts['refuted']} were refuted "
         f"and {counts['inconclusive']} could not be judged.{errors}"
     ]

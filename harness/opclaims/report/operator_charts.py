@@ -61,7 +61,7 @@ def generation(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
         axes.set(xlabel="dose", ylabel=name)
         axes.set_xticks([0.1, 1, 8], ["0.1", "1", "8"])
         axes.minorticks_off()
-    left.legend()
+    figure.legend(loc="outside upper center", ncols=4)
 
 
 def ladder(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:

@@ -182,11 +182,10 @@ class _CachedSubject(Subject):
 
     def arrays(self, inputs: object, compute: Callable[[], dict[str, "np.ndarray"]]) -> Arrays:
         from safetensors import safe_open
-        from safetensors.numpy import save_file
 
         study = self._study
         key = digest(provenance.code_digest(compute.__module__), compute.__qualname__, study.setup, inputs)
-        fetch = partial(study._cache.fetch, f"{key}.safetensors", lambda: partial(save_file, compute()))
+        fetch = partial(study._cache.fetch, f"{key}.safetensors", lambda: partial(_save_arrays, compute()))
         path = study._once(("arrays", key), fetch)
 
         def read(name: str) -> "np.ndarray":
@@ -195,3 +194,13 @@ class _CachedSubject(Subject):
                 return array
 
         return read
+
+
+def _save_arrays(arrays: dict[str, "np.ndarray"], path: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    try:
+        save_file(arrays, path)
+    except SafetensorError as error:  # which is how it reports a full disk
+        raise OSError(str(error)) from None

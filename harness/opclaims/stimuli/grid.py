@@ -9,6 +9,7 @@ from opclaims.stimuli.templates import end_of_last_field, fields, fill
 DEFAULT_FRAME = "The {op} of {a} is"
 MAX_OPERANDS = 2_000
 MAX_OPERATORS = 20
+MAX_SWAPS = 50_000  # ordered pairs of operators, times operands
 
 Kind = Literal["relational", "arithmetic", "logic", "add-n"]
 STRICT_TEXT = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
@@ -79,6 +80,8 @@ class Grid(BaseModel):
         ):
             if not 2 <= count <= limit:
                 raise ValueError(f"a grid has 2 to {limit} {name}, and this one has {count}")
+        if (swaps := len(self.answers) * len(self.operators) * (len(self.operators) - 1)) > MAX_SWAPS:
+            raise ValueError(f"its operands and ordered pairs make {swaps:,} cells, past the limit of {MAX_SWAPS:,}")
         for operand, answers in self.answers.items():
             if missing := [operator for operator in self.operators if not answers.get(operator)]:
                 raise ValueError(f"missing cell: operand {operand!r} has no answer for operator {missing[0]!r}")

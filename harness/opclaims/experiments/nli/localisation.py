@@ -29,8 +29,10 @@ def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     rows = pd.concat(tables, names=["operation", "layer"]).reset_index()
     positive = rows[["attention_share", "mlp_share"]].clip(lower=0).groupby(rows.operation).sum()
     summary = {
-        "lens": _trajectory(rows.groupby("layer").lens.mean()),
-        "raw_lens": _trajectory(rows.groupby("layer").raw_lens.mean()),
+        **{
+            name: _trajectory(rows.pivot(index="layer", columns="operation", values=name))
+            for name in ("lens", "raw_lens")
+        },
         "commitment_depth": {name: _commitment(table.lens.to_numpy()) for name, table in tables.items()},
         "attribution": {
             "positive": positive.to_dict("index"),
@@ -44,8 +46,10 @@ def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     return Measurement(rows, summary)
 
 
-def _trajectory(by_layer: pd.Series) -> Summary:
-    curve = by_layer.set_axis(np.linspace(0, 1, len(by_layer)))
+def _trajectory(by_operation: pd.DataFrame) -> Summary:
+    """Of the mean over operations; but `early_size` is any operation's, since two labels' curves can cancel."""
+    by_operation = by_operation.set_axis(np.linspace(0, 1, len(by_operation)))
+    curve = by_operation.mean(axis=1)
     valleys = curve[(curve < curve.shift(1)) & (curve < curve.shift(-1))]
 
     def between(low: float, high: float) -> pd.Series:
@@ -58,7 +62,7 @@ def _trajectory(by_layer: pd.Series) -> Summary:
         "peak": curve.max(),
         "peak_depth": curve.idxmax(),
         "half_peak_depth": (curve >= curve.max() / 2).idxmax(),
-        "early_size": between(0, 0.549).abs().max(),
+        "early_size": by_operation.loc[:0.549].abs().to_numpy().max(),
         "early_high": between(0, 0.549).max(),
         "middle_low": between(0.55, 0.7).min(),
         "late_high": between(0.701, 1).max(),

@@ -1,0 +1,1 @@
+"""Appendix B of paper A: the Jacobian lens against the logit lens."""
