@@ -100,6 +100,10 @@ def test_a_serial_run_agrees_with_the_workers_and_finds_every_snapshot(project, 
     assert by_place(serial) == by_place(parallel)
     assert [entry["state"] for entry in serial.results["snapshots"]] == ["matches"] * len(parallel.results["snapshots"])
     assert len(parallel.results["snapshots"]) > 200
+    measured = opclaims(project, "run", *arguments[:-1], "--no-cache", "-k", "op-gemma or nli-geometry-not-control")
+    assert not any(entry["cached"] for entry in measured.results["experiments"])
+    assert len(measured.verdicts) == 2
+    assert by_place(measured).items() <= by_place(parallel).items()
 
 
 def test_the_gpu_workflows_command_runs_on_a_cpu_and_tests_published_figures(project):

@@ -128,7 +128,7 @@ def add_an_adapter(folder):
         (remove_a_merge, ["5 of 60 stimuli tokenize differently: Italy / capital", "tokenizer"]),
         (use_another_dtype, ["dtype: float32 -> bfloat16"]),
         (edit_an_answer, ["1 of 60 stimuli edited, added or removed: Italy / capital", "data"]),
-        (add_an_adapter, ["adapter"]),
+        (add_an_adapter, ["adapter", "peft: none ->"]),
     ],
 )
 def test_a_change_is_measured_again_and_named_first(recorded, change, causes):

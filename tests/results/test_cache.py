@@ -7,7 +7,8 @@ from opclaims.errors import OpclaimsError
 from opclaims.results import provenance
 from opclaims.results.cache import Cache
 from opclaims.results.study import Settings, Study
-from opclaims.stimuli.domains import shipped_grid
+from opclaims.shipped import DATA
+from opclaims.stimuli.domains import grid_domain, shipped_grid
 
 
 def making(text):
@@ -67,3 +68,9 @@ def test_a_cached_table_loads_no_weights_and_other_settings_miss(here, monkeypat
     assert (first.cached, again.cached, other.cached) == (False, True, False)
     assert again.summary == first.summary != other.summary
     assert ["model" in vars(study.subject) for study in studies] == [False, False, True]  # one model at a time
+
+
+def test_a_copy_of_a_grid_shares_its_measurement_and_not_its_place(here):
+    study, copy = Study(str(here / "model")), grid_domain(shutil.copy(DATA / "grids" / "logic.toml", here))
+    shipped, copied = (study.table("heldout", domain) for domain in (shipped_grid("logic"), copy))
+    assert (shipped.domain_folder, copied.domain_folder, copied.cached) == ("logic", copy.folder, True)

@@ -44,9 +44,9 @@ class _PackedLinear(nn.Module):
         self.bias = None if bias is None else bias.detach()
 
     def forward(self, rows: Tensor) -> Tensor:
-        product: Tensor = (
-            _Differentiable.apply(rows, self) if rows.requires_grad else linear(rows, self.weight, self.bias)
-        )
+        if not rows.requires_grad:
+            return linear(rows, self.weight, self.bias)
+        product: Tensor = _Differentiable.apply(rows, self)  # type: ignore[no-untyped-call]
         return product
 
 

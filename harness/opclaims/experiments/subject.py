@@ -1,6 +1,6 @@
 """What every experiment takes and returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 Summary = dict[str, Any]
 Arrays = Callable[[str], "np.ndarray"]  # reads one array by name
+Compute = Callable[[], dict[str, "np.ndarray"]]
 
 
 class Scale(StrEnum):
@@ -35,9 +36,14 @@ class Measurement(NamedTuple):
 class Subject:
     """A model and its tokenizer, each loaded on first use, and the activations that experiments share."""
 
-    def __init__(self, load_model: Callable[[], "Model"], load_tokenizer: Callable[[], Tokenizer]) -> None:
-        self._load_model, self._load_tokenizer = load_model, load_tokenizer
-        self._kept: dict[str, Mapping[str, np.ndarray]] = {}
+    def __init__(
+        self,
+        load_model: Callable[[], "Model"],
+        load_tokenizer: Callable[[], Tokenizer],
+        store: Callable[[str, Compute], Arrays] = lambda key, compute: compute().__getitem__,
+    ) -> None:
+        self._load_model, self._load_tokenizer, self._store = load_model, load_tokenizer, store
+        self._kept: dict[str, Arrays] = {}
 
     @cached_property
     def model(self) -> "Model":
@@ -47,8 +53,8 @@ class Subject:
     def tokenizer(self) -> Tokenizer:
         return self._load_tokenizer()
 
-    def arrays(self, inputs: object, compute: Callable[[], dict[str, "np.ndarray"]]) -> Arrays:
+    def arrays(self, inputs: object, compute: Compute) -> Arrays:
         """`compute`'s arrays, made once for equal `inputs`, which are JSON values."""
-        if (key := digest(compute.__module__, inputs)) not in self._kept:
-            self._kept[key] = compute()
-        return self._kept[key].__getitem__
+        if (key := digest(compute.__qualname__, inputs)) not in self._kept:
+            self._kept[key] = self._store(key, compute)
+        return self._kept[key]

@@ -13,8 +13,8 @@ _IMPORT = re.compile(r"^\s*from (opclaims[\w.]*) import (\([^)]*\)|.*)", re.MULT
 
 
 @cache
-def libraries() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+def libraries(with_adapter: bool) -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES + ("peft",) * with_adapter}
 
 
 @cache

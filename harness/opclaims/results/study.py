@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
 from opclaims.experiments.catalog import EXPERIMENTS
-from opclaims.experiments.subject import Arrays, Scale, Subject
+from opclaims.experiments.subject import Scale, Subject
 from opclaims.results import provenance
+from opclaims.results.activations import disk_store
 from opclaims.results.cache import Cache, default_folder
 from opclaims.results.models import ModelChoice, choose_models
 from opclaims.results.progress import Progress
@@ -23,8 +24,6 @@ from opclaims.stimuli.extras import Extras
 from opclaims.stimuli.nli import NliTask
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from opclaims.engine.checkpoint import Checkpoint
     from opclaims.engine.model import Model
 
@@ -54,8 +53,9 @@ class Study:
         self.choice = model if isinstance(model, ModelChoice) else choose_models([model])[0]
         self.settings = settings or Settings()
         self.scale = Scale(self.settings.scale or ("paper" if self.choice.stands_for else "quick"))
-        self.subject: Subject = _CachedSubject(self)
         self._cache = Cache(default_folder(), "" if self.settings.use_cache else self.settings.run)
+        store = disk_store(self._cache, lambda: self.setup)
+        self.subject = Subject(self._load, lambda: self.tokenizer_files.load_tokenizer(), store)
         self._progress = Progress(self.settings.progress)
         self._done: dict[tuple[str, ...], Any] = {}
 
@@ -63,7 +63,8 @@ class Study:
         if experiment not in EXPERIMENTS or EXPERIMENTS[experiment].paper != domain.paper:
             known = ", ".join(name for name, each in EXPERIMENTS.items() if each.paper == domain.paper)
             raise OpclaimsError(f"no experiment {experiment!r} runs on {domain.name}; these do: {known}")
-        table: Table = self._once(("table", experiment, domain.digest), partial(self._table, experiment, domain))
+        key = ("table", experiment, domain.folder, domain.digest)
+        table: Table = self._once(key, partial(self._table, experiment, domain))
         return table
 
     def give_up(self, error: OpclaimsError) -> None:
@@ -112,7 +113,7 @@ class Study:
             "tokenizer": self.tokenizer_files.tokenizer_digest,
             "dtype": self.device_and_dtype[1],
             "device": devices.describe(self.device_and_dtype[0]),
-            "libraries": provenance.libraries(),
+            "libraries": provenance.libraries(self.checkpoint.is_adapter),
         }
 
     def folder_of(self, domain: Domain, experiments: Sequence[str]) -> str:
@@ -157,7 +158,7 @@ class Study:
             try:
                 self._done[key] = work()
             except OpclaimsError as error:
-                self._done[key] = error
+                self._done[key] = type(error)(str(error))  # its traceback would keep the weights in memory
         if isinstance(self._done[key], OpclaimsError):
             raise self._done[key].with_traceback(None)
         return self._done[key]
@@ -173,34 +174,3 @@ class Study:
         Study._loaded, model.progress = self.subject, self._progress.update
         model.chunk_size = self.settings.chunk_size or model.chunk_size
         return model
-
-
-class _CachedSubject(Subject):
-    def __init__(self, study: Study) -> None:
-        super().__init__(study._load, lambda: study.tokenizer_files.load_tokenizer())
-        self._study = study
-
-    def arrays(self, inputs: object, compute: Callable[[], dict[str, "np.ndarray"]]) -> Arrays:
-        from safetensors import safe_open
-
-        study = self._study
-        key = digest(provenance.code_digest(compute.__module__), compute.__qualname__, study.setup, inputs)
-        fetch = partial(study._cache.fetch, f"{key}.safetensors", lambda: partial(_save_arrays, compute()))
-        path = study._once(("arrays", key), fetch)
-
-        def read(name: str) -> "np.ndarray":
-            with safe_open(path, framework="numpy") as file:
-                array: np.ndarray = file.get_tensor(name)
-                return array
-
-        return read
-
-
-def _save_arrays(arrays: dict[str, "np.ndarray"], path: Path) -> None:
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
-
-    try:
-        save_file(arrays, path)
-    except SafetensorError as error:  # which is how it reports a full disk
-        raise OSError(str(error)) from None
