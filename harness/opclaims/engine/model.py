@@ -50,8 +50,7 @@ class Model:
         module.set_attn_implementation(attention.NAME)
         packed = fast_products and products.available(architecture.device, architecture.dtype)
         if packed:
-            for block in architecture.blocks:
-                products.pack(block)
+            products.pack(module, architecture.blocks)
         self.head = Head(architecture, packed)
         on_gpu = architecture.device.type == "cuda"
         self.chunk_size = _CHUNK_SIZE[architecture.device.type]  # nodes in one call to a block
