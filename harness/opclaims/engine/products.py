@@ -55,8 +55,9 @@ def pack(module: nn.Module, blocks: list[nn.Module]) -> None:
     for block in blocks:
         _pack(block)
     # One weight that still pointed into the checkpoint's memory map would keep all of it resident.
-    for weight in module.parameters():
-        weight.data = weight.data.clone()
+    with torch.inference_mode(False):
+        for weight in module.parameters():
+            weight.data = weight.data.clone()
 
 
 def _pack(block: nn.Module) -> None:
