@@ -22,7 +22,7 @@ LENS = (SMALL, "float32", "quick")
 OTHERS = [
     (SMALL, "float32", "paper"),
     LENS,
-    ("HuggingFaceTB/SmolLM2-360M-Instruct", "float32", "quick"),
+    ("HuggingFaceTB/SmolLM2-360M-Instruct", "bfloat16", "quick"),
     ("openai-community/gpt2", "float32", "quick"),
 ]
 
