@@ -45,13 +45,23 @@ def time_peer(peer, work, seconds):
     """The rows that it ran, their results, and the time that all the rows would take."""
     batches = peer.plan(work.variants)
     sizes = np.array([peer.cost(work, rows) for rows in batches])
-    order, first = np.random.default_rng(0).permutation(len(batches)), time.perf_counter()
-    work.part(batches[order[0]]).on_peer(peer)  # warms up, and gives a first estimate
-    affordable = seconds / (time.perf_counter() - first) * sizes[order[0]]
-    chosen = order[: max(1, np.searchsorted(sizes[order].cumsum(), affordable))]
-    rows = np.sort(np.concatenate([batches[index] for index in chosen]))
-    result, spent = timed(lambda: work.part(rows).on_peer(peer), min(2.0, seconds))
+    order = np.random.default_rng(0).permutation(len(batches))
+    work.part([0]).on_peer(peer)  # warms up
+    chosen, rows = order[:1], batches[order[0]]
+    result, spent = timed(partial(work.part(rows).on_peer, peer), 1e-9)
+    if (count := np.searchsorted(sizes[order].cumsum(), seconds / spent * sizes[order[0]])) > 1:
+        chosen = order[:count]
+        rows = np.sort(np.concatenate([batches[index] for index in chosen]))
+        result, spent = timed(partial(work.part(rows).on_peer, peer))
     return rows, result, spent * sizes.sum() / sizes[chosen].sum()
+
+
+def sampled(work, share):
+    """Four evenly spaced stretches of the work. The engine shares less across them, so this favours the peers."""
+    if share >= 1 or len(work.variants) <= 512:
+        return work
+    quarters = np.array_split(np.arange(len(work.variants)), 4)
+    return work.part(np.concatenate([rows[: round(share * len(rows))] for rows in quarters]))
 
 
 def check_equal(work, ours, rows, theirs, dtype):
@@ -105,7 +115,7 @@ def main():
     parser.add_argument("--domain", default="countries")
     parser.add_argument("--nli-data", type=Path)
     parser.add_argument("--seconds", type=float, default=8, help="for each peer on each workload")
-    parser.add_argument("--most", type=int, help="time only this many variants of each workload, from its start")
+    parser.add_argument("--share", type=float, default=1, help="time only this share of each large workload")
     options = parser.parse_args()
 
     checkpoint = locate(options.model)
@@ -122,8 +132,7 @@ def main():
 
     table = {}
     for name in options.workloads:
-        work = WORKLOADS[name](subject, grid, task)
-        work = work.part(range(min(len(work.variants), options.most or len(work.variants))))
+        work = sampled(WORKLOADS[name](subject, grid, task), options.share)
         ours, seconds, operations = matrix_work(model, work)
         _, unaided = timed(partial(work.on_engine, plain))
         times = {}
@@ -141,7 +150,7 @@ def main():
             "against the best peer": best / seconds,
             **{f"against {peer}": spent / seconds for peer, spent in times.items()},
         }
-        print(name, {key: round(value, 2) for key, value in table[name].items()}, flush=True)
+        print(f"{name}: {best / seconds:.1f} times the best peer", flush=True)
     print(pd.DataFrame(table).round(2).to_string(na_rep=""))
 
 

@@ -95,7 +95,7 @@ def tables():
         rows = ([f"`{at['id']}`", at["domain"], figures(at), details(at, main)] for at in chosen)
         made[kind] = table(["claim", "domain", "ours (paper's)", heading], rows)
     headline = [entry for entry in claims if entry["headline"] and entry["domain"] != "animals"]
-    rows = ([f"`{at['id']}`", at["statement"], verdict_phrase(at, main), figures(at, 2)] for at in headline)
+    rows = ([f"`{at['id']}`", at["statement"], verdict_phrase(at, main), figures(at)] for at in headline)
     made["headline"] = table(["claim", "says", "verdict", "ours (paper's)"], rows)
     rows = []
     for (model, dtype, scale), entries in runs.items():
@@ -112,7 +112,7 @@ def tables():
             )
     made["counts"] = table(["model", "run", "paper", "hold", "hold, but fail a control", "refuted", "not judged"], rows)
     rows = (
-        [f"`{at['id']}`", at["verdict"], figures(at, 4), at["reason"] and f"`{at['reason']}`"]
+        [f"`{at['id']}`", at["verdict"], figures(at, 9), at["reason"] and f"`{at['reason']}`"]
         for at in runs[LENS]
         if at["jlens"]
     )
