@@ -18,6 +18,10 @@ NAME = "opclaims_tree"
 _IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "encoder_attention_mask", "cache_position"}
 
 
+class KeysWritten(Exception):
+    """Ends a call to a block of which only the keys and values are wanted."""
+
+
 class Memory:
     """Keys and values by slot. Only decoding needs them for more than the current layer."""
 
@@ -26,7 +30,8 @@ class Memory:
         self._stored: dict[object, Tensor] = {}
         self.windowed = False  # whether any layer has named a window
 
-    def write(self, layer: int, name: str, slots: slice, rows: Float[Tensor, "node head size"]) -> Tensor:
+    def write(self, layer: int, name: str, slots: slice, own: Float[Tensor, "1 head node size"]) -> Tensor:
+        rows = own[0].transpose(0, 1)
         key = (name, layer if self._every_layer else rows.shape[1:])
         if key not in self._stored:
             self._stored[key] = rows.new_empty(self._slots, *rows.shape[1:])
@@ -63,7 +68,7 @@ def tree_attention(
     value: Float[Tensor, "1 shared_head node size"],
     attention_mask: None,
     *,
-    tree: tuple[int, Plan],
+    tree: tuple[int, Plan, bool],
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
@@ -71,15 +76,13 @@ def tree_attention(
 ) -> tuple[Float[Tensor, "1 node head size"], None]:
     if unknown := [name for name, given in others.items() if given is not None and name not in _IGNORED]:
         raise NotImplementedError(f"its attention takes {', '.join(unknown)}")
-    layer, plan = tree
+    layer, plan, keys_only = tree
+    stored = [plan.memory.write(layer, name, plan.slots, own) for name, own in (("key", key), ("value", value))]
+    if keys_only:
+        raise KeysWritten
     groups, members, _ = plan.visible.shape
-    nodes = query.shape[2]
-
-    def gather(name: str, own: Tensor) -> Tensor:
-        stored = plan.memory.write(layer, name, plan.slots, own[0].transpose(0, 1))
-        return stored.index_select(0, plan.keys.flatten()).view(groups, -1, *stored.shape[1:]).transpose(1, 2)
-
-    keys, values = gather("key", key), gather("value", value)
+    nodes, slots = query.shape[2], plan.keys.flatten()
+    keys, values = (each.index_select(0, slots).unflatten(0, (groups, -1)).transpose(1, 2) for each in stored)
     queries = query[0].transpose(0, 1)
     if spare := groups * members - nodes:
         queries = torch.cat([queries, queries[-1:].expand(spare, -1, -1)])

@@ -31,6 +31,7 @@ class Change(NamedTuple):
 @dataclass
 class Chunk:
     layers: range
+    replaced: tuple[int, ...]  # layers whose output an edit discards in every row
     rows: slice  # of the pass's residual stream
     twins: Int[Tensor, "node"]  # the rows of the nodes' clean twins
     embedded: Float[Tensor, "node width"]
@@ -69,25 +70,27 @@ class Layout:
         if forest.whole[self.done :].count(False) < _FEW_NODES:
             twins_needed = depth
 
-        def span(node: int) -> tuple[bool, int, int]:
-            stop = depth if forest.whole[node] else twins_needed
-            return forest.twin[node] != node, forest.start[node], -stop
+        def span(node: int) -> tuple[bool, int, int, bool, tuple[int, ...]]:
+            stop, replaced = depth if forest.whole[node] else twins_needed, forest.replaced(node)
+            return forest.twin[node] != node, forest.start[node], -stop, not replaced, replaced
 
-        order = sorted(fresh, key=lambda node: (span(node), entry[node]))
+        spans = {node: span(node) for node in fresh}
+        order = sorted(fresh, key=lambda node: (spans[node], entry[node]))
         self.slot = np.concatenate([self.slot, self.done + np.argsort(order)])
         chunks = []
-        for (_, start, stop), members in groupby(order, span):
+        for (_, start, stop, _, replaced), members in groupby(order, spans.__getitem__):
             nodes = np.fromiter(members, dtype=np.int64)
             for part in np.array_split(nodes, -(-len(nodes) // self._chunk_size)):
-                chunks.append(self._chunk(part.tolist(), range(start, -stop)))
+                chunks.append(self._chunk(part.tolist(), range(start, -stop), replaced))
         return chunks
 
-    def _chunk(self, nodes: list[int], layers: range) -> Chunk:
+    def _chunk(self, nodes: list[int], layers: range, replaced: tuple[int, ...]) -> Chunk:
         forest, first = self._forest, int(self.slot[nodes[0]])
         tokens = self._tensor([forest.token[node] for node in nodes])
         embedded, arguments = self._architecture.embed(tokens, self._position[self._tensor(nodes)])
         return Chunk(
             layers=layers,
+            replaced=replaced,
             rows=slice(first - self.done, first - self.done + len(nodes)),
             twins=self.rows([forest.twin[node] for node in nodes]),
             embedded=embedded,

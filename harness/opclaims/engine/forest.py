@@ -53,6 +53,17 @@ class Forest:
             node = self.parent[node]
         return nodes[::-1]
 
+    def replaced(self, node: int) -> tuple[int, ...]:
+        """The blocks that run on a node only to have their output replaced.
+
+        Only a variant's first edited node has any: no edited node comes before it, so such nodes can be run together.
+        """
+        parent = self.parent[node]
+        if parent != ROOT and self.twin[parent] != parent:
+            return ()
+        patches = (edit for edit in self.edits[node] if (edit.kind, edit.component) == ("replace", "residual"))
+        return tuple(layer for edit in patches for layer in edit.layers if layer >= self.start[node])
+
     def seal(self) -> None:
         """Share nothing more with the nodes so far: they have been run, some only part of the way."""
         self._nodes.clear()

@@ -3,9 +3,11 @@
 import warnings
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
@@ -22,15 +24,19 @@ _TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15, torch.float16: 0.03}
 _ADAPTERS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")  # those that only change what single layers compute
 
 
-def load_module(folder: Path, dtype: str) -> Any:
-    """The plain Hugging Face module. Nothing is unpickled and no remote code is run."""
+def load_module(folder: Path, dtype: str, device: str = "cpu") -> Any:
+    """The plain Hugging Face module, not yet on its device. Nothing is unpickled and no remote code is run."""
+    # A mapped file stays resident until its last weight is dropped, so repacking or casting on a CPU would hold the
+    # weights twice. transformers has no option to read them one by one.
+    backend = {"backend": "pread"} if device == "cpu" else {}
+    reading = mock.patch("transformers.modeling_utils.safe_open", lambda *at, **how: safe_open(*at, **how | backend))
+    options = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            folder, dtype=getattr(torch, dtype), use_safetensors=True, trust_remote_code=False, output_loading_info=True
-        )
+        with reading:
+            loaded: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype), **options)
     except Exception as error:
         raise ModelError(f"cannot load the model: {first_line(error)}") from None
     finally:
@@ -43,7 +49,7 @@ def load_module(folder: Path, dtype: str) -> Any:
 
 def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float32") -> Model:
     check_loadable(checkpoint, device, dtype)
-    module = load_module(checkpoint.base.folder, dtype)
+    module = load_module(checkpoint.base.folder, dtype, device)
     if checkpoint.is_adapter:
         module = _with_adapter(module, checkpoint)
     try:

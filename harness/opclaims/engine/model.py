@@ -50,7 +50,8 @@ class Model:
         module.set_attn_implementation(attention.NAME)
         packed = fast_products and products.available(architecture.device, architecture.dtype)
         if packed:
-            products.pack(module, architecture.blocks)
+            for block in architecture.blocks:
+                products.pack(block)
         self.head = Head(architecture, packed)
         on_gpu = architecture.device.type == "cuda"
         self.chunk_size = _CHUNK_SIZE[architecture.device.type]  # nodes in one call to a block

@@ -41,7 +41,7 @@ class _PackedLinear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _TYPICAL_ROWS)
-        self.bias = None if bias is None else bias.detach().clone()
+        self.bias = None if bias is None else bias.detach()
 
     def forward(self, rows: Tensor) -> Tensor:
         if not rows.requires_grad:
@@ -50,21 +50,12 @@ class _PackedLinear(nn.Module):
         return product
 
 
-def pack(module: nn.Module, blocks: list[nn.Module]) -> None:
-    """Replace the blocks' plain linear layers, in place."""
-    for block in blocks:
-        _pack(block)
-    # One weight that still pointed into the checkpoint's memory map would keep all of it resident.
-    with torch.inference_mode(False):
-        for weight in module.parameters():
-            weight.data = weight.data.clone()
-
-
-def _pack(block: nn.Module) -> None:
+def pack(block: nn.Module) -> None:
+    """Replace a block's plain linear layers, in place."""
     for name, child in block.named_children():
         if type(child) is nn.Linear:
             setattr(block, name, _PackedLinear(child.weight, child.bias))
         elif type(child) is Conv1D:
             setattr(block, name, _PackedLinear(child.weight.T, child.bias))
         elif not hasattr(child, "base_layer"):  # an adapter may read the weight that it wraps
-            _pack(child)
+            pack(child)

@@ -1,7 +1,7 @@
 """Run a forest through the model's blocks, layer by layer. This is the hot path."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from opclaims.engine.architecture import Architecture, first_tensor
-from opclaims.engine.attention import Memory
+from opclaims.engine.attention import KeysWritten, Memory
 from opclaims.engine.chunks import Chunk, Layout
 from opclaims.engine.edits import Component
 from opclaims.engine.forest import Forest
@@ -48,7 +48,7 @@ class Run:
         for layer in range(depth):
             for chunk in chunks:
                 if layer in chunk.layers:
-                    stream[chunk.rows] = self._block(layer, chunk, stream[chunk.rows])
+                    self._block(layer, chunk, stream[chunk.rows])
                 elif layer + 1 == chunk.layers.start:
                     stream[chunk.rows] = stream[chunk.twins]
                 else:
@@ -69,14 +69,16 @@ class Run:
         """The last block's output."""
         return self._states["residual"][self._layout.rows(nodes)]
 
-    def _block(self, layer: int, chunk: Chunk, states: Tensor) -> Tensor:
+    def _block(self, layer: int, chunk: Chunk, states: Tensor) -> None:
+        """In place."""
         args, kwargs = chunk.arguments[layer]
-        with ExitStack() as hooks:
+        keys_only = layer in chunk.replaced and self._states.keys() == {"residual"}
+        with ExitStack() as hooks, suppress(KeysWritten):
             for component, writer in self._architecture.writers[layer].items():
                 if component in self._states or (layer, component) in chunk.changes:
                     hooks.enter_context(writer.register_forward_hook(partial(self._hook, layer, component, chunk)))
             block = self._architecture.blocks[layer]
-            return first_tensor(block(states[None], *args, **kwargs, tree=(layer, chunk.plan)))[0]
+            states[:] = first_tensor(block(states[None], *args, **kwargs, tree=(layer, chunk.plan, keys_only)))[0]
 
     def _hook(self, layer: int, component: Component, chunk: Chunk, module: Any, inputs: Any, output: Any) -> None:
         written = first_tensor(output)[0]
