@@ -6,9 +6,10 @@ from unittest import mock
 
 import numpy as np
 
-from opclaims.engine.edits import COMPONENTS, Edit, Variant
+from opclaims.engine.edits import Edit, Variant
 from opclaims.experiments.operators import composition, nulls, readout, swaps, sweep
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
+from opclaims.terms import COMPONENTS
 
 
 @dataclass

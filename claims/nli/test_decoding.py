@@ -3,9 +3,9 @@
 from statistics import mean
 
 from opclaims.results.models import PAPER_MODELS
+from opclaims.terms import COMPONENTS
 from pytest_opclaims import NLI, SIX_OPERATIONS, claim, require
 
-COMPONENTS = ("residual", "attention", "mlp")
 DECODING = ("nli-decodable", "nli-within-label")
 
 

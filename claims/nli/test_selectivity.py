@@ -1,9 +1,9 @@
 """RQ1: each operation's differences lie more in its own subspace than in the others'."""
 
 from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
+from opclaims.terms import COMPONENTS
 from pytest_opclaims import NLI, SIX_OPERATIONS, all_exceed, averaged, claim, require
 
-COMPONENTS = ("residual", "attention", "mlp")
 FOUR_MODELS = PAPER_MODELS["nli"]
 
 

@@ -2,6 +2,7 @@
 
 from opclaims.analysis.ranks import sign_flip
 from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
+from opclaims.terms import COMPONENTS, REGIMES
 from pytest_opclaims import (
     NLI,
     SIX_OPERATIONS,
@@ -13,7 +14,6 @@ from pytest_opclaims import (
 )
 
 STEERABLE = (QWEN3_SMALL, PHI3, QWEN2)
-REGIMES = ("forward", "inverse")
 NO_PATCH = "even a pair's own difference flips under 20% of the pairs"
 
 
@@ -86,7 +86,7 @@ def test_selectivity_does_not_predict_steerability(selectivity, steering):
     least = min(steering, key=lambda model: steering[model].forward.flip_rate.caa)
     require(steering[least].forward.own_delta_flip_rate >= 0.2, NO_PATCH)
     peaks = {
-        model: max(own.residual.ratio, own.attention.ratio, own.mlp.ratio, key=lambda ratio: ratio.mean)
+        model: max((own[at].ratio for at in COMPONENTS), key=lambda ratio: ratio.mean)
         for model, own in selectivity.items()
     }
     assert all_exceed([peaks.pop(least)], peaks.values())

@@ -1,23 +1,20 @@
 """Section 4.2: at a calibrated dose steering produces the answer, and an overdose destroys the text."""
 
 from opclaims.results.models import QWEN3_LARGE
-from pytest_opclaims import COUNTRY_LIKE, claim, require
-
-LOW_CEILING = "the clean prompts say their own answer under 30% of the time"
-NEVER_SAID = "no dose produces the target 10% of the time"
+from pytest_opclaims import COUNTRY_LIKE, claim, require, require_ceiling
 
 
 @claim("op-overdose-silent", domains=COUNTRY_LIKE, section="4.2")
 def test_at_the_default_dose_the_target_is_rarely_said(generation):
     """At dose 4 over the band, the target is said at most 5% of the time."""
-    require(generation.band.peak.says_target >= 0.10, NEVER_SAID)
+    require_said(generation.band.peak.says_target)
     assert max(generation.band.overdose.says_target, generation.band_query.overdose.says_target) <= 0.05
 
 
 @claim("op-inverted-u-single", domains=COUNTRY_LIKE, section="4.2")
 def test_one_layer_generation_peaks_at_dose_one(generation):
     """At one layer, generation peaks at dose 1 and is under 30% of that at doses 0.1 and 8."""
-    require(generation.single.peak.says_target >= 0.10, NEVER_SAID)
+    require_said(generation.single.peak.says_target)
     assert generation.single.peak.dose == 1
     ends = max(generation.single.least.says_target, generation.single.most.says_target)
     assert ends < 0.3 * generation.single.peak.says_target
@@ -26,7 +23,7 @@ def test_one_layer_generation_peaks_at_dose_one(generation):
 @claim("op-inverted-u-band", domains=COUNTRY_LIKE, section="4.2")
 def test_band_generation_peaks_near_a_tenth(generation):
     """Over the band, generation peaks near dose 0.1 and is under 20% of that at doses 0 and 4."""
-    require(generation.band.peak.says_target >= 0.10, NEVER_SAID)
+    require_said(generation.band.peak.says_target)
     assert 0.05 <= generation.band.peak.dose <= 0.2
     ends = max(generation.band.zero.says_target, generation.band.overdose.says_target)
     assert ends < 0.2 * generation.band.peak.says_target
@@ -35,7 +32,7 @@ def test_band_generation_peaks_near_a_tenth(generation):
 @claim("op-calibrated-ceiling", domains=COUNTRY_LIKE, section="abstract, 4.2", broken_on=(QWEN3_LARGE,))
 def test_calibrated_steering_reaches_the_clean_rate(generation):
     """At its best dose, steering says the target 90% as often as clean prompts say their own answer."""
-    require(generation.ceiling >= 0.3, LOW_CEILING)
+    require_ceiling(generation.ceiling)
     assert generation.band.peak.says_target >= 0.9 * generation.ceiling
 
 
@@ -51,7 +48,7 @@ def test_the_margin_grows_while_generation_dies(generation):
 def test_the_best_dose_is_the_same_across_splits(calibration):
     """At each site one dose wins four splits of five, and the test half agrees in eight of the ten."""
     require(calibration.guard.operands >= 8, "too few operands for five different splits")
-    require(min(calibration.band.says_target, calibration.single.says_target) >= 0.10, NEVER_SAID)
+    require_said(min(calibration.band.says_target, calibration.single.says_target))
     assert min(calibration.band.splits_with_that_dose, calibration.single.splits_with_that_dose) >= 4
     assert calibration.band.splits_confirmed + calibration.single.splits_confirmed >= 8
 
@@ -59,7 +56,7 @@ def test_the_best_dose_is_the_same_across_splits(calibration):
 @claim("op-dose-heldout", domains=COUNTRY_LIKE, section="4.2")
 def test_the_frozen_dose_works_on_other_operands(calibration):
     """A dose chosen on other operands reaches 90% of the clean rate over the band, and 60% at one layer."""
-    require(calibration.ceiling >= 0.3, LOW_CEILING)
+    require_ceiling(calibration.ceiling)
     assert calibration.band.says_target >= 0.9 * calibration.ceiling
     assert calibration.single.says_target >= 0.6 * calibration.ceiling
 
@@ -67,7 +64,7 @@ def test_the_frozen_dose_works_on_other_operands(calibration):
 @claim("op-audit-fluent", domains=COUNTRY_LIKE, section="4.2, A")
 def test_long_decodes_confirm_all_three_routes(audit):
     """In eight tokens, calibrated steering and both patches are within 7 points of the clean rate."""
-    require(audit.clean.source >= 0.3, LOW_CEILING)
+    require_ceiling(audit.clean.source)
     assert (
         max(abs(route.target - audit.clean.source) for route in (audit.calibrated, audit.composed, audit.donor)) <= 0.07
     )
@@ -77,7 +74,7 @@ def test_long_decodes_confirm_all_three_routes(audit):
 @claim("op-audit-whole-words", domains=COUNTRY_LIKE, control_of="op-audit-fluent")
 def test_the_routes_hold_up_on_whole_words(audit):
     """With answers matched as whole words, so that "euro" is not in "Europe", no route is 7 points under clean."""
-    require(audit.clean.says_source_word >= 0.3, LOW_CEILING)
+    require_ceiling(audit.clean.says_source_word)
     worst = min(route.says_target_word for route in (audit.calibrated, audit.composed, audit.donor))
     assert worst >= audit.clean.says_source_word - 0.07
 
@@ -85,7 +82,7 @@ def test_the_routes_hold_up_on_whole_words(audit):
 @claim("op-audit-degraded", domains=COUNTRY_LIKE, section="4.2")
 def test_an_overdose_contains_no_answer(audit):
     """At dose 4, 85% of generations contain no answer from the grid."""
-    require(audit.clean.source >= 0.3, LOW_CEILING)
+    require_ceiling(audit.clean.source)
     assert audit.overdose.unmatched >= 0.85
 
 
@@ -112,5 +109,9 @@ def test_an_overdose_still_knows_whose_answer_it_is(audit):
 @claim("op-containment-overcount", domains=COUNTRY_LIKE, section="A")
 def test_double_matches_are_rare(audit):
     """Under every condition, at most 6% of generations contain both the target and the source."""
-    require(audit.clean.source >= 0.3, LOW_CEILING)
+    require_ceiling(audit.clean.source)
     assert audit.most_says_both <= 0.06
+
+
+def require_said(best_rate):
+    require(best_rate >= 0.10, "no dose produces the target 10% of the time")

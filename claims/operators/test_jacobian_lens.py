@@ -1,10 +1,10 @@
 """Appendix B: the Jacobian lens reads no more than the logit lens does. These run only with `-m jlens`."""
 
+from opclaims.analysis.layers import BANDS
 from opclaims.results.models import QWEN3_SMALL
 from pytest_opclaims import RELATIONAL, claim, require
 
 ONCE = RELATIONAL.only("countries")
-BANDS = ("early", "workspace", "late")
 NULL_RESULTS = ("op-jlens-passk", "op-jlens-form", "op-jlens-number", "op-jlens-plane", "op-jlens-geometry")
 NO_LENS = "the fitted lens predicts the last layer no better than the identity"
 
@@ -44,7 +44,7 @@ def test_any_lens_decodes_number(lens_fit, lens_number):
     """Every lens decodes number with an AUC of 0.9, and past the early band a random one trails by at most 0.03."""
     require(lens_fit.gain.low > 0, NO_LENS)
     assert min(lens_number[lens][band].auc for lens in ("jacobian", "logit", "random") for band in BANDS) >= 0.9
-    assert max(lens_number.jacobian[band].auc - lens_number.random[band].auc for band in BANDS[1:]) <= 0.03
+    assert max(lens_number.jacobian[band].auc - lens_number.random[band].auc for band in ("workspace", "late")) <= 0.03
 
 
 @claim("op-jlens-plane", domains=ONCE, section="B", jlens=True)

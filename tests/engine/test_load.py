@@ -5,7 +5,7 @@ from safetensors.torch import load_file, save_file
 import tiny
 from opclaims.engine.checkpoint import locate
 from opclaims.engine.edits import Variant
-from opclaims.engine.load import adopt, load_model
+from opclaims.engine.load import adopt, load_model, load_module
 from opclaims.errors import ModelError
 
 
@@ -28,6 +28,14 @@ def test_an_architecture_with_attention_sinks_is_refused_by_name():
 @pytest.mark.parametrize("name", ["mistral", "gpt_neox", "olmo2", "qwen3_moe"])
 def test_other_families_pass_the_check(name):
     assert adopt(tiny.module(name)).depth == tiny.DEPTH
+
+
+def test_weights_on_a_cpu_do_not_point_into_the_file(folder):
+    module = load_module(folder, "float32")
+    before = module.lm_head.weight.clone()
+    with (folder / "model.safetensors").open("r+b") as file:
+        file.write(bytes((folder / "model.safetensors").stat().st_size))
+    assert torch.equal(module.lm_head.weight, before)
 
 
 def test_missing_weights_are_an_error(folder):

@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose
 
 import oracle
 import tiny
-from opclaims.engine.edits import COMPONENTS, Edit, Variant
+from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.load import adopt
+from opclaims.terms import COMPONENTS
 
 EVERY_TOKEN = np.arange(tiny.VOCABULARY)
 every_architecture = pytest.mark.parametrize("name", tiny.ARCHITECTURES)
@@ -148,6 +149,19 @@ def test_only_what_an_edit_can_change_is_computed():
     model.capture(twice, [2])
 
     assert rows == [10, 10, 30, 0]
+
+
+def test_a_block_whose_output_is_replaced_computes_only_keys_and_values():
+    plain, model = tiny.with_engine(tiny.module("llama"))
+    rows = []
+    model.architecture.blocks[2].mlp.register_forward_hook(lambda _, __, out: rows.append(out.shape[1]))
+    patches = [Edit("replace", [0, 1, 2], vectors(3, seed), [-2]) for seed in range(20)]
+    variants = [Variant((5, 6, 7, 8), (patch,)) for patch in patches]
+
+    logits = all_logits(model, variants).logits
+
+    assert sum(rows) == 4 + 20  # the clean prompt and each last token, which attends to the patched one
+    assert_allclose(logits, [oracle.logits(plain, variant)[-1] for variant in variants], atol=1e-4)
 
 
 def test_both_matrix_back_ends_agree():

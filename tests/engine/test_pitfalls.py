@@ -11,11 +11,12 @@ from transformers import AutoTokenizer
 import oracle
 import tiny
 from opclaims.engine.attribution import Unembedding
-from opclaims.engine.edits import COMPONENTS, Edit, Variant
+from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.load import adopt
 from opclaims.errors import DataError, ModelError
 from opclaims.stimuli.nli import Prompt
 from opclaims.stimuli.tokens import Tokenizer
+from opclaims.terms import COMPONENTS
 
 SHORT, LONG = (5, 6, 7), (9, 8, 7, 6, 5, 4, 3, 10, 11)
 VECTOR = 3 * np.random.default_rng(0).standard_normal((1, tiny.WIDTH))

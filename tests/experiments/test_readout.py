@@ -7,7 +7,7 @@ from opclaims.engine.edits import Edit, Variant
 from opclaims.experiments.nli.activations import Activations
 from opclaims.experiments.nli.directions import mean_shift, principal
 from opclaims.experiments.nli.steerer import Steerer
-from opclaims.experiments.operators import audit, competence, labellings, readout, swap
+from opclaims.experiments.operators import competence, labellings, matching, swap
 from opclaims.experiments.operators.paradigm import FIRST, Paradigm
 from opclaims.experiments.subject import Scale, Subject
 from opclaims.stimuli.domains import nli_domain, shipped_grid
@@ -25,9 +25,15 @@ def gemma():
     return plain, Subject(lambda: model, lambda: Tokenizer(tiny.tokenizer(bos=True)))
 
 
+def short_task(pairs):
+    labels = {"entailment": "Yes", "neutral": "Maybe", "contradiction": "No"}
+    prompt = Prompt(template="{premise} {hypothesis} Answer:", labels=labels)
+    return nli_domain().stimuli.first(pairs).model_copy(update={"prompt": prompt})
+
+
 def test_euro_is_in_europe_for_the_paper_and_not_as_a_word():
-    assert readout.contains(" in Europe", "euro")
-    assert [readout.contains_word(text, "euro") for text in (" in Europe", " the Euro.", " euros")] == [
+    assert matching.contains(" in Europe", "euro")
+    assert [matching.contains_word(text, "euro") for text in (" in Europe", " the Euro.", " euros")] == [
         False,
         True,
         True,
@@ -35,8 +41,8 @@ def test_euro_is_in_europe_for_the_paper_and_not_as_a_word():
 
 
 def test_the_loop_detector():
-    assert readout.loops([1, 2, 3, 1, 2, 3, 1, 2])
-    assert not readout.loops([1, 2, 3, 4, 1, 5, 6, 7])
+    assert matching.loops([1, 2, 3, 1, 2, 3, 1, 2])
+    assert not matching.loops([1, 2, 3, 4, 1, 5, 6, 7])
 
 
 @pytest.mark.parametrize(
@@ -51,7 +57,7 @@ def test_the_loop_detector():
 )
 def test_the_audits_order_of_classes(text, expected):
     golds = [["euro", "Rome", "Italian"], ["yen", "Tokyo", "Japanese"]]
-    assert audit.classify(golds, Cell(source=0, target=1, operand=0), text) == expected
+    assert matching.classify(golds, Cell(source=0, target=1, operand=0), text) == expected
 
 
 def test_arithmetic_is_scored_after_the_space_and_words_with_theirs():
@@ -91,11 +97,7 @@ def test_the_singular_vector_is_turned_along_the_mean():
 @pytest.mark.parametrize(("regime", "sign"), [("forward", 1), ("inverse", -1)])
 def test_the_steering_sweep_equals_the_oracle_on_pairs_that_built_nothing(gemma, regime, sign):
     plain, subject = gemma
-    prompt = Prompt(
-        template="{premise} {hypothesis} Answer:",
-        labels={"entailment": "Yes", "neutral": "Maybe", "contradiction": "No"},
-    )
-    data = Activations(subject, nli_domain().stimuli.first(12).model_copy(update={"prompt": prompt}))
+    data = Activations(subject, short_task(12))
     steerer = Steerer(data)
     assert not set(np.concatenate(steerer.test)) & set(np.concatenate(steerer.build + steerer.selection))
     pairs, vectors = steerer.test[0], 40 * steerer.fitted(mean_shift)[:3]
@@ -107,3 +109,22 @@ def test_the_steering_sweep_equals_the_oracle_on_pairs_that_built_nothing(gemma,
     ]
     assert outcome.after.tolist() == np.array(expected).tolist()
     assert len(np.unique(outcome.after)) > 1
+
+
+def test_nli_activations_are_kept_in_slices_that_join_up(gemma, monkeypatch):
+    task = short_task(2)
+    stored = []
+
+    def store(key, compute):
+        stored.append(key)
+        return compute().get
+
+    def captured():
+        subject = Subject(lambda: gemma[1].model, lambda: gemma[1].tokenizer, store)
+        return [Activations(subject, task).read(name) for name in ("mlp/3", "lens", "clean_logits")]
+
+    whole = captured()
+    monkeypatch.setattr("opclaims.experiments.nli.activations._SLICE", 5)
+    for joined, expected in zip(captured(), whole, strict=True):
+        np.testing.assert_allclose(joined, expected, atol=1e-4)
+    assert len(stored) == 1 + 3

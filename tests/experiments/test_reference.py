@@ -70,8 +70,8 @@ def test_composition_patches(study, shared):
         "full (donor)": "donor",
     }
     theirs = read(shared("reference/values/relations_patch.csv"))
-    theirs["variant"] = theirs.variant.map(names)
-    both = joined(study.table("composition", shipped_grid("countries")).rows, theirs, ["variant"])
+    theirs["rung"] = theirs.variant.map(names)
+    both = joined(study.table("composition", shipped_grid("countries")).rows, theirs, ["rung"])
     assert (both.says_target == both.says_target_theirs).all()
 
 

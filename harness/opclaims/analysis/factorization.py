@@ -37,7 +37,7 @@ def shares(states: States) -> dict[str, float]:
 
 
 def leave_cell_out(states: States) -> States:
-    """Paper A's estimate of each cell from the others: its row's mean + its column's mean - the grid's mean."""
+    """The authors' estimate of each cell from the others: its row's mean + its column's mean - the grid's mean."""
     operands, operators = states.shape[:2]
     row = (states.sum(1, keepdims=True) - states) / (operators - 1)
     column = (states.sum(0, keepdims=True) - states) / (operands - 1)

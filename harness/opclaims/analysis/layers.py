@@ -1,6 +1,12 @@
-"""Paper A's choice of layers."""
+"""Depth, and the operator paper's choice of layers."""
+
+from typing import TypeVar
 
 import numpy as np
+
+BANDS = {"early": (0, 33), "workspace": (38, 92), "late": (92, 100)}  # depth, in percent
+
+Layers = TypeVar("Layers", float, np.ndarray)
 
 
 def sampled(depth: int) -> list[int]:
@@ -8,13 +14,11 @@ def sampled(depth: int) -> list[int]:
     return sorted({int(layer) for layer in np.linspace(0, depth - 2, 25).round()})
 
 
-def relative(layer: int, depth: int) -> float:
-    return layer / (depth - 1)
+def relative(layer: Layers, depth: int) -> Layers:
+    share: Layers = layer / (depth - 1)
+    return share
 
 
-def band(depth: int) -> list[int]:
-    return [layer for layer in sampled(depth) if 38 <= 100 * layer / (depth - 1) <= 92]
-
-
-def early_band(depth: int) -> list[int]:
-    return [layer for layer in sampled(depth) if 100 * layer / (depth - 1) <= 33]
+def band(depth: int, name: str = "workspace") -> list[int]:
+    low, high = BANDS[name]
+    return [layer for layer in sampled(depth) if low <= 100 * layer / (depth - 1) <= high]

@@ -6,8 +6,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from opclaims.engine.edits import Component
 from opclaims.errors import ModelError
+from opclaims.terms import Component
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 

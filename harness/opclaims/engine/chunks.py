@@ -13,8 +13,9 @@ from torch import Tensor
 
 from opclaims.engine.architecture import Architecture, Arguments
 from opclaims.engine.attention import Memory, Plan
-from opclaims.engine.edits import Component, Edit
+from opclaims.engine.edits import Edit
 from opclaims.engine.forest import ROOT, Forest
+from opclaims.terms import Component
 
 _FEW_NODES = 64
 

@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from opclaims.stimuli.tokens import Tokens
-
-Component = Literal["residual", "attention", "mlp"]
-COMPONENTS: tuple[Component, ...] = get_args(Component)
+from opclaims.terms import COMPONENTS, Component
 
 
 class Edit:

@@ -11,12 +11,13 @@ from jaxtyping import Float, Int
 
 from opclaims.engine import attention, products
 from opclaims.engine.architecture import Architecture
-from opclaims.engine.edits import Component, Variant
+from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
 from opclaims.engine.run import Run
 from opclaims.errors import ModelError
 from opclaims.stimuli.tokens import Tokens
+from opclaims.terms import Component
 
 _CHUNK_SIZE = {"cpu": 512, "cuda": 16384}
 _CPU_BATCH_BYTES = 2**29

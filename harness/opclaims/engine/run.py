@@ -13,9 +13,9 @@ from torch import Tensor
 from opclaims.engine.architecture import Architecture, first_tensor
 from opclaims.engine.attention import KeysWritten, Memory
 from opclaims.engine.chunks import Chunk, Layout
-from opclaims.engine.edits import Component
 from opclaims.engine.forest import Forest
 from opclaims.errors import ModelError
+from opclaims.terms import Component
 
 
 class Run:

@@ -1,8 +1,11 @@
 """Every experiment by name. Its module is imported only when it has to run."""
 
+from importlib import import_module
 from typing import NamedTuple
 
+from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.domains import Domain, Paper
+from opclaims.stimuli.extras import Extras
 
 
 class Experiment(NamedTuple):
@@ -22,6 +25,14 @@ class Experiment(NamedTuple):
     @property
     def import_path(self) -> str:
         return f"opclaims.experiments.{self.module}"
+
+    def further_stimuli(self, extras: Extras) -> dict[str, object]:
+        return {name: getattr(extras, name) for name in self.extras}
+
+    def run(self, subject: Subject, domain: Domain, scale: Scale, extras: Extras, **earlier: Summary) -> Measurement:
+        function = getattr(import_module(self.import_path), self.name)
+        measurement: Measurement = function(subject, domain.stimuli, scale, **self.further_stimuli(extras), **earlier)
+        return measurement
 
 
 EXPERIMENTS = {
@@ -59,7 +70,7 @@ EXPERIMENTS = {
         Experiment("lens.readouts", "lens_number", extras=("lens_text", "lens_stimuli")),
         Experiment("nli.selectivity", "selectivity"),
         Experiment("nli.crossfit", "crossfit"),
-        Experiment("nli.baseline", "baseline", extras=("hypernyms",)),
+        Experiment("nli.accuracy", "accuracy", extras=("hypernyms",)),
         Experiment("nli.lengths", "lengths"),
         Experiment("nli.decoding", "decoding"),
         Experiment("nli.shortcuts", "shortcuts", extras=("crossed",), uses=("decoding",)),

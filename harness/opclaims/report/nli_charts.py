@@ -1,4 +1,4 @@
-"""Paper B's figures, redrawn from a run."""
+"""The NLI paper's figures, redrawn from a run."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 
 from opclaims.experiments.subject import Summary
 from opclaims.report.drawing import BLUE, GREY, ORANGE, Chart, panels
-
-REGIMES = ("forward", "inverse")
+from opclaims.terms import REGIMES
 
 
 def _by_depth(figure: Figure, rows: pd.DataFrame, lines: str, column: str, label: str, floor: float) -> None:

@@ -1,4 +1,4 @@
-"""Paper A's figures, redrawn from a run."""
+"""The operator paper's figures, redrawn from a run."""
 
 import numpy as np
 import pandas as pd
@@ -65,7 +65,7 @@ def generation(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
 
 
 def ladder(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    means = rows.groupby("variant", sort=False)[["says_target", "margin"]].mean()
+    means = rows.groupby("rung", sort=False)[["says_target", "margin"]].mean()
     colours = [{"composed": BLUE, "donor": ORANGE}.get(name, GREY) for name in means.index]
     for axes, name in zip(panels(figure, 2, sharey=True), means, strict=True):
         axes.barh(means.index.str.replace("_", " "), means[name], color=colours)

@@ -18,13 +18,13 @@ class Baselines:
 
     def own(self, study: Study, place: Path) -> Path:
         """Where the study's own snapshot is recorded."""
-        return self.root / study.choice.folder / study.variant / place
+        return self.root / study.choice.folder / study.dtype_and_scale / place
 
     def find(self, study: Study, place: Path) -> Path | None:
-        folders = [root / study.choice.folder / study.variant for root in self._roots]
+        folders = [root / study.choice.folder / study.dtype_and_scale for root in self._roots]
         if self.other:  # at the study's dtype if it was recorded at that
             recorded = [folder for folder in self._other_folders() if folder.name.endswith(f"-{study.scale}")]
-            folders = sorted(recorded, key=lambda folder: folder.name != study.variant)
+            folders = sorted(recorded, key=lambda folder: folder.name != study.dtype_and_scale)
         return next((folder / place for folder in folders if (folder / place).is_file()), None)
 
     def other_scale(self, asked: Scale | None) -> Scale | None:
@@ -49,4 +49,4 @@ class Baselines:
         chosen = chosen or [folder for folder in models if folder.name.endswith(f"--{name}")]
         if len({folder.name for folder in chosen}) > 1:
             raise OpclaimsError(f"--baseline {self.other} could be {' or '.join(folder.name for folder in chosen)}")
-        return [variant for folder in chosen for variant in sorted(folder.glob("*/"))]
+        return [kind for folder in chosen for kind in sorted(folder.glob("*/"))]

@@ -10,9 +10,9 @@ from opclaims.results.comparison import Comparison
 from opclaims.results.records import STIMULI, read_record
 
 RESULTS = "results.json"
-_VARIANT = re.compile(r"(float32|bfloat16|float16)-(quick|paper)")
+_DTYPE_AND_SCALE = re.compile(r"(float32|bfloat16|float16)-(quick|paper)")
 
-Tree = dict[str, Any]  # model, variant, domain, then each record's path by its place
+Tree = dict[str, Any]  # model, dtype and scale, domain, then each record's path by its place
 
 
 def run_folder(path: Path) -> Path:
@@ -28,9 +28,9 @@ def compare_folders(old: Path, new: Path) -> Comparison:
     used = set()
     models = _paired(before, after, lambda model: "" if len(before) == len(after) == 1 else model)
     for model, own, other in models:
-        variants = list(_paired(own, other, lambda variant: variant.partition("-")[2]))
-        for variant, one, two in variants:
-            prefix = Path(*[model] * (len(after) > 1), *[variant] * (len(variants) > 1))
+        kinds = list(_paired(own, other, lambda kind: kind.partition("-")[2]))
+        for kind, one, two in kinds:
+            prefix = Path(*[model] * (len(after) > 1), *[kind] * (len(kinds) > 1))
             for domain, earlier, later in _paired(one, two, lambda domain: re.sub(r"-[0-9a-f]{6}\b", "", domain)):
                 for place in sorted(earlier.keys() & later.keys()):
                     comparison.add(prefix / domain / place, read_record(earlier[place]), read_record(later[place]))
@@ -61,9 +61,9 @@ def _read(folder: Path, side: str, comparison: Comparison) -> Tree:
     tree: Tree = {}
     for path in sorted(folder.resolve().rglob("*.json")):
         parts = path.parts[-5:] if path.parent.name == "verdicts" else path.parts[-4:]
-        if len(parts) >= 4 and _VARIANT.fullmatch(parts[1]):
-            model, variant, domain, *place = parts
-            tree.setdefault(model, {}).setdefault(variant, {}).setdefault(domain, {})[Path(*place)] = path
+        if len(parts) >= 4 and _DTYPE_AND_SCALE.fullmatch(parts[1]):
+            model, kind, domain, *place = parts
+            tree.setdefault(model, {}).setdefault(kind, {}).setdefault(domain, {})[Path(*place)] = path
     return tree
 
 

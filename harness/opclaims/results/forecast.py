@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any, cast
 
 import numpy as np
 
-from opclaims.analysis import probes
+from opclaims.analysis import parallel, probes
 from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.model import Model, Reading
@@ -18,12 +17,12 @@ from opclaims.stimuli.domains import Domain
 from opclaims.stimuli.nli import NliTask
 
 # Measured on whole runs of the default model.
-_PROBES_A_LAYER = {"quick": 18, "paper": 16}  # all of paper B's statistics at one layer, in fits of one probe
+_PROBES_A_LAYER = {"quick": 18, "paper": 16}  # all of the NLI paper's statistics at one layer, in fits of one probe
 _EDITS_A_LAYER = 2 * (21 + 9 + 12)  # that the three steering experiments try on each test pair, in both regimes
 
 
 class Forecast:
-    """Paper A's experiments are rehearsed on a stand-in that counts their work. Paper B's work is counted directly."""
+    """Grid experiments are rehearsed on a stand-in that counts their work. NLI's work is counted directly."""
 
     def __init__(self, study: Study) -> None:
         self._study, self._model = study, study.subject.model
@@ -40,11 +39,8 @@ class Forecast:
     def operators(self, names: Sequence[str], domain: Domain) -> float:
         work, study = _Rehearsal(self._model), self._study
         subject, began = Subject(lambda: cast(Model, work), lambda: study.subject.tokenizer), time.perf_counter()
-        for experiment in (EXPERIMENTS[name] for name in names):
-            extras = {extra: getattr(study.settings.extras, extra) for extra in experiment.extras}
-            getattr(import_module(experiment.import_path), experiment.name)(
-                subject, domain.stimuli, study.scale, **extras
-            )
+        for name in names:
+            EXPERIMENTS[name].run(subject, domain, study.scale, study.settings.extras)
         return time.perf_counter() - began + work.blocks * self._seconds_a_block
 
     def nli(self, task: NliTask) -> tuple[float, float]:
@@ -53,10 +49,14 @@ class Forecast:
         work.count([Variant(prompt) for side in task.prompts(self._study.subject.tokenizer) for prompt in side])
         operations = np.array([task.operations.index(pair.operation) for pair in task.pairs])
         deltas = np.random.default_rng(0).standard_normal((count, self._model.width), np.float32)
-        for _ in range(2):
-            began = time.perf_counter()
+
+        def probe(_: int) -> None:
             probes.correct(probes.subspace_features(deltas, operations, np.arange(count) % 5), operations)
-        statistics = (time.perf_counter() - began) * depth * _PROBES_A_LAYER[self._study.scale]
+
+        for _ in range(2):  # the first pass warms up
+            began = time.perf_counter()
+            fits = len(parallel.in_parallel(probe, range(parallel.thread_count())))
+        statistics = (time.perf_counter() - began) / fits * depth * _PROBES_A_LAYER[self._study.scale]
         tested = min(count / 6, 50 * len(task.operations))
         steering = tested * _EDITS_A_LAYER * depth * depth / 2 * self._seconds_a_block
         return 1.5 * work.blocks * self._seconds_a_block + statistics, 1.3 * steering  # long prompts cost more a token
@@ -69,9 +69,8 @@ class _Rehearsal:
 
     def __init__(self, model: Model) -> None:
         self.depth, self.blocks, self.head = model.depth, 0.0, self
-        self._head_in_blocks = model.architecture.vocabulary / (
-            12 * model.width
-        )  # a block has about 12 width^2 weights
+        # A block has about 12 width^2 weights.
+        self._head_in_blocks = model.architecture.vocabulary / (12 * model.width)
         self._random = np.random.default_rng(0)
 
     def count(self, variants: Sequence[Variant], steps: int = 0, heads: float = 0) -> None:

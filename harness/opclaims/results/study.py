@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 
@@ -98,8 +97,8 @@ class Study:
         return devices.choose(self.settings.device, self.settings.dtype, self.settings.worker)
 
     @property
-    def variant(self) -> str:
-        """The folder, under the model's, of this dtype and scale."""
+    def dtype_and_scale(self) -> str:
+        """The name of a folder under the model's."""
         return f"{self.device_and_dtype[1]}-{self.scale}"
 
     @cached_property
@@ -117,7 +116,7 @@ class Study:
         }
 
     def folder_of(self, domain: Domain, experiments: Sequence[str]) -> str:
-        """Where results that rest on these experiments go, under the variant's folder."""
+        """Where results that rest on these experiments go, under the folder of the dtype and scale."""
         used = [extra for name in experiments for extra in EXPERIMENTS[name].extras]
         return domain.folder + self.settings.extras.suffix(used)
 
@@ -126,20 +125,21 @@ class Study:
             return replace(domain, stimuli=domain.stimuli.first(self.scale.pick(QUICK_PAIRS, None)))
         return domain
 
+    def data_digest(self, experiment: str, domain: Domain) -> str:
+        """Of all the stimuli that the experiment reads. Snapshots record it, so its recipe must not change."""
+        return digest(self.at_scale(domain).digest, repr(EXPERIMENTS[experiment].further_stimuli(self.settings.extras)))
+
     def _table(self, name: str, domain: Domain) -> Table:
         from opclaims.stimuli.fingerprints import fingerprints
 
         experiment = EXPERIMENTS[name]
         earlier = {used: self.table(used, domain).summary for used in experiment.uses}
-        domain = self.at_scale(domain)
-        extras = {extra: getattr(self.settings.extras, extra) for extra in experiment.extras}
-        data = digest(domain.digest, repr(extras))
+        data, domain = self.data_digest(name, domain), self.at_scale(domain)
         fresh = []
 
         def make() -> Callable[[Path], None]:
-            function = getattr(import_module(experiment.import_path), name)
             with self._progress.during(f"measuring {name} on {domain.name}, {self.choice.name}"):
-                measurement = function(self.subject, domain.stimuli, self.scale, **extras, **earlier)
+                measurement = experiment.run(self.subject, domain, self.scale, self.settings.extras, **earlier)
             fresh.append(True)
             ids = self._once(("ids", domain.digest), lambda: fingerprints(domain.stimuli, self.subject.tokenizer))
             return table_saver(name, measurement, ids)

@@ -1,4 +1,4 @@
-"""Read a grid from the project's TOML, a tidy or wide table, or the JSON of paper A's repository."""
+"""Read a grid from the project's TOML, a tidy or wide table, or the JSON of the operator paper's repository."""
 
 from pathlib import Path
 from typing import Any

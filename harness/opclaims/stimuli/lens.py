@@ -1,4 +1,4 @@
-"""The stimuli of paper A's Appendix B."""
+"""The stimuli of the operator paper's Appendix B."""
 
 from pydantic import BaseModel
 

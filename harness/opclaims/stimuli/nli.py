@@ -1,4 +1,4 @@
-"""Contrastive NLI pairs in paper B's schema, and the prompt that presents one."""
+"""Contrastive NLI pairs in the NLI paper's schema, and the prompt that presents one."""
 
 import re
 from collections import Counter
@@ -82,7 +82,7 @@ class Prompt(BaseModel):
 
 
 class NliTask(BaseModel):
-    """Everything that paper B's experiments read."""
+    """Everything that the NLI paper's experiments read."""
 
     model_config = ConfigDict(frozen=True)
 

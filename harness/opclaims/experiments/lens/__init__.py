@@ -1,1 +1,1 @@
-"""Appendix B of paper A: the Jacobian lens against the logit lens."""
+"""Appendix B of the operator paper: the Jacobian lens against the logit lens."""

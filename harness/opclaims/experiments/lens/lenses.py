@@ -14,7 +14,6 @@ from opclaims.errors import DataError
 from opclaims.experiments.subject import Scale, Subject
 from opclaims.stimuli.tokens import Tokens
 
-BANDS = {"early": (0, 33), "workspace": (38, 92), "late": (92, 100)}  # depth, in percent
 _HELD_OUT = 8  # the last passages, which fit nothing
 _BLOCK = 8  # passages whose summed Jacobians are one cache entry, so that a fit can resume
 
@@ -33,9 +32,8 @@ class Lenses:
     @cached_property
     def bands(self) -> dict[str, np.ndarray]:
         """Indices into `layers`. A shallow model may have no sampled layer in a band, and then the last stands in."""
-        depths = np.array([100 * layers.relative(layer, self.model.depth) for layer in self.layers])
-        inside = {name: np.flatnonzero((low <= depths) & (depths <= high)) for name, (low, high) in BANDS.items()}
-        return {name: found if len(found) else np.array([len(depths) - 1]) for name, found in inside.items()}
+        inside = {name: layers.band(self.model.depth, name) or self.layers[-1:] for name in layers.BANDS}
+        return {name: np.searchsorted(self.layers, own) for name, own in inside.items()}
 
     @cached_property
     def vocabulary(self) -> Unembedding:

@@ -1,1 +1,1 @@
-"""Paper B: semantic operations in NLI."""
+"""The NLI paper: semantic operations in NLI."""

@@ -1,18 +1,29 @@
-"""What paper B's experiments share: one pass over the clean and corrupted prompts, and the pairs' labels as arrays."""
+"""What the NLI experiments share: one pass over the clean and corrupted prompts, and the pairs' labels as arrays."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float
 
 from opclaims.analysis import folds
+from opclaims.analysis.parallel import in_parallel
+from opclaims.analysis.subspaces import Deltas
 from opclaims.engine.attribution import Unembedding
-from opclaims.engine.edits import COMPONENTS, Component, Variant
+from opclaims.engine.edits import Variant
+from opclaims.engine.model import Model
 from opclaims.errors import DataError
 from opclaims.experiments.subject import Arrays, Subject
 from opclaims.stimuli.nli import LABELS, NliTask
+from opclaims.stimuli.tokens import Tokens
+from opclaims.terms import COMPONENTS, Component
 
-_SLICE = 180  # pairs captured at once
+_SLICE = 180  # pairs in one cache entry, so that memory stays bounded and a killed capture resumes
+
+Site = tuple[Component, int]  # and a layer
+Result = TypeVar("Result")
 
 
 class Activations:
@@ -23,7 +34,6 @@ class Activations:
     lens, raw_lens                [layer, pair, label]   on corrupted prompts; the last layer's `lens` is the logits
     attention_share, mlp_share    [layer, pair, label]   direct attribution, on corrupted prompts
     other_share                   [1, pair, label]       that of the embedding and the biases
-    label_rows                    [label, width]  the labels' output embeddings
     """
 
     def __init__(self, subject: Subject, task: NliTask) -> None:
@@ -35,19 +45,32 @@ class Activations:
         self.clean, self.corrupted = task.prompts(subject.tokenizer)
         self.label_tokens = task.prompt.label_tokens(subject.tokenizer)
 
-    @cached_property
-    def read(self) -> Arrays:
-        return self.subject.arrays((self.clean, self.corrupted, self.label_tokens), self._capture)
+    def read(self, name: str) -> np.ndarray:
+        return np.concatenate([read(name) for read in self._slices], -2)
+
+    @property
+    def label_rows(self) -> Float[np.ndarray, "label width"]:
+        """The labels' output embeddings."""
+        return self._slices[0]("label_rows")
 
     @cached_property
     def depth(self) -> int:
         return len(self.read("lens"))
 
     @property
-    def sites(self) -> list[tuple[Component, int]]:
+    def sites(self) -> list[Site]:
         return [(component, layer) for component in COMPONENTS for layer in range(self.depth)]
 
-    def deltas(self, component: Component, layer: int) -> Float[np.ndarray, "pair width"]:
+    def each(self, sites: Iterable[Site], work: Callable[[Deltas], Result]) -> dict[Site, Result]:
+        """`work` on the deltas at each site, several at once."""
+        sites, _ = list(sites), self._slices  # captured here, and not by each thread
+        return dict(zip(sites, in_parallel(lambda site: work(self.deltas(*site)), sites), strict=True))
+
+    def by_layer(self, work: Callable[[Deltas], object]) -> np.ndarray:
+        """`work` on the residual stream's deltas, stacked over layers."""
+        return np.array(list(self.each([("residual", layer) for layer in range(self.depth)], work).values()))
+
+    def deltas(self, component: Component, layer: int) -> Deltas:
         """Corrupted minus clean, at the final token."""
         return self.read(f"{component}/{layer}")
 
@@ -65,36 +88,38 @@ class Activations:
                 raise DataError(f"the pairs of {name!r} have too few distinct {shared} for any to be held out")
         return dealt
 
-    def _capture(self) -> dict[str, np.ndarray]:
-        model, count = self.subject.model, len(self.clean)
-        unembedding = Unembedding(model, self.label_tokens)
-        by_layer = {name: np.empty((model.depth, count, model.width), np.float32) for name in (*COMPONENTS, "clean")}
-        slices = []
-        for start in range(0, count, _SLICE):
-            part = slice(start, start + _SLICE)
-            prompts = [prompt for both in zip(self.clean[part], self.corrupted[part], strict=True) for prompt in both]
-            states = model.capture([Variant(prompt) for prompt in prompts], range(model.depth), COMPONENTS)
-            clean, corrupted = states[:, :, ::2], states[:, :, 1::2]
-            for name, values in zip(by_layer, (*(corrupted - clean), clean[0]), strict=True):
-                by_layer[name][:, part] = values
-            slices.append(_logit_readings(unembedding, *corrupted))
-        return {
-            **{f"{name}/{layer}": array for name, layers in by_layer.items() for layer, array in enumerate(layers)},
-            **{name: np.concatenate([each[name] for each in slices], 1) for name in slices[0]},
-            "clean_logits": unembedding.lens(by_layer["clean"][-1]),
-            "label_rows": model.head.rows(np.array(self.label_tokens)),
-        }
+    @cached_property
+    def _slices(self) -> list[Arrays]:
+        prompts = [prompt for both in zip(self.clean, self.corrupted, strict=True) for prompt in both]
+        return [self._slice(prompts[start : start + 2 * _SLICE]) for start in range(0, len(prompts), 2 * _SLICE)]
+
+    def _slice(self, prompts: list[Tokens]) -> Arrays:
+        inputs = (prompts, self.label_tokens)
+        return self.subject.arrays(inputs, lambda: _capture(self.subject.model, *inputs))
 
 
-def _logit_readings(
-    unembedding: Unembedding, residual: np.ndarray, attention: np.ndarray, mlp: np.ndarray
-) -> dict[str, np.ndarray]:
+def peaks(rows: pd.DataFrame, column: str) -> list[Site]:
+    """Each component's first best layer, in a table with a row for each site."""
+    best = rows.loc[rows.groupby("component", sort=False)[column].idxmax()]
+    return list(zip(best.component, best.layer.tolist(), strict=True))
+
+
+def _capture(model: Model, prompts: list[Tokens], label_tokens: list[int]) -> dict[str, np.ndarray]:
+    """`prompts` are clean and corrupted in turn."""
+    unembedding = Unembedding(model, label_tokens)
+    states = model.capture([Variant(prompt) for prompt in prompts], range(model.depth), COMPONENTS)
+    clean, corrupted = states[:, :, ::2], states[:, :, 1::2]
+    by_layer = dict(zip(COMPONENTS, corrupted - clean, strict=True), clean=clean[0])
+    residual, attention, mlp = corrupted
     embedding = residual[:1] - attention[:1] - mlp[:1]
     shares, biases = unembedding.attribute(np.concatenate([embedding, attention, mlp]), residual[-1])
     return {
+        **{f"{name}/{layer}": array for name, layers in by_layer.items() for layer, array in enumerate(layers)},
+        "clean_logits": unembedding.lens(clean[0, -1]),
         "lens": unembedding.lens(residual),
         "raw_lens": unembedding.raw_lens(residual),
-        "attention_share": shares[1 : 1 + len(attention)],
-        "mlp_share": shares[1 + len(attention) :],
+        "attention_share": shares[1 : 1 + model.depth],
+        "mlp_share": shares[1 + model.depth :],
         "other_share": shares[:1] + biases,
+        "label_rows": model.head.rows(np.array(label_tokens)),
     }

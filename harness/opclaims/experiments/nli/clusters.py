@@ -6,10 +6,10 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import silhouette_score
 
 from opclaims.analysis import subspaces
-from opclaims.engine.edits import COMPONENTS, Component
 from opclaims.experiments.nli.activations import Activations
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import NliTask
+from opclaims.terms import COMPONENTS
 
 _MOST_POINTS = 1_800  # silhouettes are quadratic
 
@@ -20,16 +20,17 @@ def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     shown = slice(None, None, -(-len(task.pairs) // _MOST_POINTS))
     operations = data.operations[shown]
 
-    def features(component: Component, layer: int) -> np.ndarray:
-        deltas = data.deltas(component, layer)
+    def features(deltas: subspaces.Deltas) -> np.ndarray:
         return subspaces.project(deltas[shown], subspaces.bases(deltas, data.operations)).reshape(len(operations), -1)
 
+    silhouettes = data.each(data.sites, lambda deltas: silhouette_score(features(deltas), operations))
     summary: Summary = {}
     tables = []
     for component in COMPONENTS:
-        plain = [silhouette_score(features(component, layer), operations) for layer in range(data.depth)]
+        plain = [silhouettes[component, layer] for layer in range(data.depth)]
         best = int(np.argmax(plain))
-        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42).fit_transform(features(component, best))
+        projected = features(data.deltas(component, best))
+        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42).fit_transform(projected)
         summary[component] = {
             "layer": best,
             "tsne_silhouette": silhouette_score(points, operations),

@@ -6,12 +6,13 @@ import pandas as pd
 from opclaims.analysis import ranks
 from opclaims.analysis.bootstrap import interval, resampled_columns
 from opclaims.analysis.subspaces import on_and_off
+from opclaims.experiments.nli.accuracy import competence
 from opclaims.experiments.nli.activations import Activations
-from opclaims.experiments.nli.baseline import competence
 from opclaims.experiments.nli.directions import principal
-from opclaims.experiments.nli.steerer import REGIMES, Steerer
+from opclaims.experiments.nli.steerer import Steerer
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import NliTask
+from opclaims.terms import REGIMES
 
 DOSE = 20.0
 THRESHOLD = 0.07
@@ -26,11 +27,11 @@ PAPERS_TOP_FIVE = {
 
 def contamination(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    if not (baseline := competence(data))["can_do_task"]:
-        return Measurement(pd.DataFrame(), baseline)
+    if not (skill := competence(data))["can_do_task"]:
+        return Measurement(pd.DataFrame(), skill)
     steerer, count = Steerer(data), len(data.names)
     vectors = list(DOSE * np.concatenate([steerer.fitted(principal), steerer.random()]))
-    summary: Summary = {**baseline, "guard": steerer.guard}
+    summary: Summary = {**skill, "guard": steerer.guard}
     tables = {}
     for regime in REGIMES:
         outcomes = [steerer.sweep(regime, pairs, vectors) for pairs in steerer.test]

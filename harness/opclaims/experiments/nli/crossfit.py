@@ -14,12 +14,12 @@ def crossfit(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
     halves = data.folds(2)
     labellings = [data.operations, *subspaces.shuffled_within(data.operations, halves, SHUFFLES)]
-    records = []
-    for component, layer in data.sites:
-        deltas = data.deltas(component, layer)
-        for shuffle, labels in enumerate(labellings):
-            means = subspaces.matrix(subspaces.crossfit_lengths(deltas, labels, halves), labels)
-            records.append((component, layer, shuffle, subspaces.ratio(means)))
+
+    def ratios(deltas: subspaces.Deltas) -> list[float]:
+        means = (subspaces.matrix(subspaces.crossfit_lengths(deltas, each, halves), each) for each in labellings)
+        return list(map(subspaces.ratio, means))
+
+    records = [(*site, *shuffle) for site, own in data.each(data.sites, ratios).items() for shuffle in enumerate(own)]
     rows = pd.DataFrame(records, columns=["component", "layer", "shuffle", "ratio"])
     return Measurement(rows, {name: _against_shuffles(part) for name, part in rows.groupby("component", sort=False)})
 

@@ -5,8 +5,7 @@ import pandas as pd
 
 from opclaims.analysis import layers, probes, subspaces
 from opclaims.analysis.bootstrap import item_interval
-from opclaims.engine.edits import COMPONENTS
-from opclaims.experiments.nli.activations import Activations
+from opclaims.experiments.nli.activations import Activations, peaks
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import LABELS, NliTask
 
@@ -16,23 +15,17 @@ _OTHER_CLASSIFIERS = ("linear_svm", "rbf_svm")
 
 def decoding(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    folds, records = data.folds(FOLDS), []
-    for component, layer in data.sites:
-        features = probes.subspace_features(data.deltas(component, layer), data.operations, folds)
-        scores = {"accuracy": probes.correct(features, data.operations).mean()}
-        if len(set(data.after)) > 1:
-            scores["label_accuracy"] = probes.correct(features, data.after).mean()
-        if scale is Scale.PAPER:
-            scores |= _further(data, features)
-        records.append({"component": component, "layer": layer, **scores})
-    rows = pd.DataFrame(records)
+    folds = data.folds(FOLDS)
+    scores = data.each(data.sites, lambda deltas: _scores(data, deltas, folds, scale))
+    rows = pd.DataFrame({"component": component, "layer": layer, **own} for (component, layer), own in scores.items())
+    bests = data.each(peaks(rows, "accuracy"), lambda deltas: _at_best(data, deltas, folds, scale.pick(20, 100)))
 
     summary: Summary = {"chance": 1 / len(data.names)}
-    for component in COMPONENTS:
+    for (component, best), figures in bests.items():
         curve = rows[rows.component == component].drop(columns="component").set_index("layer")
-        best, depths = int(curve.accuracy.idxmax()), curve.index / (data.depth - 1)
+        depths = layers.relative(curve.index.to_numpy(), data.depth)
         summary[component] = {
-            **_at_best(data, data.deltas(component, best), folds, scale.pick(20, 100)),
+            **figures,
             "layer": best,
             "accuracy_by_layer": curve.accuracy.tolist(),
             "mean_over_layers": curve.mean().to_dict(),
@@ -44,6 +37,14 @@ def decoding(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
             gap = abs(int(curve.label_accuracy.idxmax()) - best)
             summary[component]["depth_from_label_peak"] = layers.relative(gap, data.depth)
     return Measurement(rows, summary)
+
+
+def _scores(data: Activations, deltas: np.ndarray, folds: np.ndarray, scale: Scale) -> dict[str, float]:
+    features = probes.subspace_features(deltas, data.operations, folds)
+    scores = {"accuracy": probes.correct(features, data.operations).mean()}
+    if len(set(data.after)) > 1:
+        scores["label_accuracy"] = probes.correct(features, data.after).mean()
+    return scores | (_further(data, features) if scale is Scale.PAPER else {})
 
 
 def _further(data: Activations, features: list[probes.Fold]) -> dict[str, float]:

@@ -29,10 +29,9 @@ def alignment(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data, random = Activations(subject, task), np.random.default_rng(0)
     own = [np.flatnonzero(data.operations == index) for index in range(len(data.names))]
     samples = [[members, *random.choice(members, (_REFITS, len(members)))] for members in own]
-    cosines = np.zeros((data.depth, len(own), 1 + _REFITS))
-    for layer in range(data.depth):
-        deltas = data.deltas("residual", layer)
-        cosines[layer] = [[mean_shift(deltas[at]) @ principal(deltas[at]) for at in draws] for draws in samples]
+    cosines = data.by_layer(
+        lambda deltas: [[float(mean_shift(deltas[at]) @ principal(deltas[at])) for at in draws] for draws in samples]
+    )
     curves = pd.DataFrame(cosines[:, :, 0], columns=data.names).rename_axis(index="layer", columns="operation")
     errors = 1.96 * cosines[:, :, 1:].mean(0).std(1, ddof=1)
     summary = {

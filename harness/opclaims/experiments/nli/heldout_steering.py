@@ -5,8 +5,8 @@ import pandas as pd
 
 from opclaims.analysis.bootstrap import item_interval
 from opclaims.analysis.geometry import unit
+from opclaims.experiments.nli.accuracy import competence
 from opclaims.experiments.nli.activations import Activations
-from opclaims.experiments.nli.baseline import competence
 from opclaims.experiments.nli.directions import mean_shift, principal
 from opclaims.experiments.nli.steerer import Steerer
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
@@ -18,13 +18,13 @@ _SELECTION_PAIRS = 20
 
 def heldout_steering(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    if not (baseline := competence(data))["can_do_task"]:
-        return Measurement(pd.DataFrame(), baseline)
+    if not (skill := competence(data))["can_do_task"]:
+        return Measurement(pd.DataFrame(), skill)
     steerer = Steerer(data)
     caa, svd = steerer.fitted(mean_shift), steerer.fitted(principal)
     uncentred = steerer.fitted(lambda deltas: principal(deltas, centred=False))
     sizes = steerer.fitted(lambda deltas: np.linalg.norm(deltas, axis=1).mean(keepdims=True))
-    label_rows, tables = data.read("label_rows"), []
+    label_rows, tables = data.label_rows, []
     random = {f"random {seed}": vectors for seed, vectors in enumerate(steerer.random())}
     for regime, operation in steerer.cases():
         build, test = steerer.build[operation], steerer.test[operation]
@@ -61,7 +61,7 @@ def heldout_steering(subject: Subject, task: NliTask, scale: Scale) -> Measureme
             )
     rows = pd.concat(tables, ignore_index=True)
     return Measurement(
-        rows, {**baseline, "guard": steerer.guard, **{name: _rates(part) for name, part in rows.groupby("regime")}}
+        rows, {**skill, "guard": steerer.guard, **{name: _rates(part) for name, part in rows.groupby("regime")}}
     )
 
 

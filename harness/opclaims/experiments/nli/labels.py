@@ -5,20 +5,20 @@ import pandas as pd
 
 from opclaims.analysis import subspaces
 from opclaims.analysis.geometry import without
-from opclaims.engine.edits import COMPONENTS
 from opclaims.experiments.nli.activations import Activations
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import NliTask
+from opclaims.terms import COMPONENTS
 
 
 def labels(subject: Subject, task: NliTask, scale: Scale, selectivity: Summary) -> Measurement:
     """The paper's figures are means over all layers. The cross-fitted controls are at each component's peak."""
     data = Activations(subject, task)
-    tables = [_at_site(data, data.deltas(*site)).assign(component=site[0], layer=site[1]) for site in data.sites]
-    rows = pd.concat(tables, ignore_index=True)
+    tables = data.each(data.sites, lambda deltas: _at_site(data, deltas))
+    rows = pd.concat(tables, names=["component", "layer"]).reset_index(["component", "layer"]).reset_index(drop=True)
     means = rows.drop(columns="layer").groupby(["component", "operation"]).mean()
-    halves = data.folds(2)
-    crossfit = pd.DataFrame(_crossfit(data, data.deltas(at, selectivity[at]["layer"]), halves) for at in COMPONENTS)
+    halves, peaks = data.folds(2), [(component, selectivity[component]["layer"]) for component in COMPONENTS]
+    crossfit = pd.DataFrame(data.each(peaks, lambda deltas: _crossfit(data, deltas, halves)).values())
     summary = {
         **means.mean().to_dict(),
         "least_within_label_ratio": means.within_label_ratio.min(),
@@ -65,7 +65,7 @@ def _crossfit(data: Activations, deltas: np.ndarray, halves: np.ndarray) -> dict
 def _label_directions(data: Activations, deltas: np.ndarray) -> np.ndarray:
     """Each label's mean delta, and the differences of the labels' output embeddings."""
     class_means = [deltas[data.after == label].mean(0) for label in np.unique(data.after)]
-    return np.concatenate([class_means, np.diff(data.read("label_rows"), axis=0)])
+    return np.concatenate([class_means, np.diff(data.label_rows, axis=0)])
 
 
 def _ratios(deltas: np.ndarray, operations: np.ndarray) -> np.ndarray:

@@ -5,29 +5,23 @@ import pandas as pd
 
 from opclaims.analysis import layers, ranks, subspaces
 from opclaims.analysis.bootstrap import interval, resampled_columns
-from opclaims.engine.edits import COMPONENTS
-from opclaims.experiments.nli.activations import Activations
+from opclaims.experiments.nli.activations import Activations, peaks
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import NliTask
+from opclaims.terms import COMPONENTS
 
 
 def selectivity(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    records = []
-    for component, layer in data.sites:
-        lengths = subspaces.in_sample_lengths(data.deltas(component, layer), data.operations)
-        means, squared = (subspaces.matrix(values, data.operations) for values in (lengths, lengths**2))
-        by_operation = dict(zip((f"ratio of {name}" for name in data.names), subspaces.ratios(means), strict=True))
-        ratios = {"ratio": subspaces.ratio(means), "squared_ratio": subspaces.ratio(squared)}
-        records.append({"component": component, "layer": layer, **ratios, **by_operation})
-    rows = pd.DataFrame(records)
+    ratios = data.each(data.sites, lambda deltas: _ratios(data, deltas))
+    rows = pd.DataFrame({"component": component, "layer": layer, **own} for (component, layer), own in ratios.items())
+    at_peaks = data.each(peaks(rows, "ratio"), lambda deltas: _at_peak(data, deltas, scale.pick(199, 1000)))
 
     summary: Summary = {}
     replicates = []
-    for component in COMPONENTS:
+    for (component, peak), (figures, by_draw) in at_peaks.items():
         curve = rows[rows.component == component].set_index("layer")
-        peak, depths = int(curve.ratio.idxmax()), curve.index / (data.depth - 1)
-        figures, by_draw = _at_peak(data, data.deltas(component, peak), scale.pick(199, 1000))
+        depths = layers.relative(curve.index.to_numpy(), data.depth)
         replicates.append(by_draw)
         summary[component] = {
             **figures,
@@ -43,6 +37,13 @@ def selectivity(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         for name, drawn in zip(data.names, np.mean(replicates, 0).T, strict=True)
     }
     return Measurement(rows, summary)
+
+
+def _ratios(data: Activations, deltas: np.ndarray) -> dict[str, float]:
+    lengths = subspaces.in_sample_lengths(deltas, data.operations)
+    means, squared = (subspaces.matrix(values, data.operations) for values in (lengths, lengths**2))
+    by_operation = zip((f"ratio of {name}" for name in data.names), subspaces.ratios(means), strict=True)
+    return {"ratio": subspaces.ratio(means), "squared_ratio": subspaces.ratio(squared), **dict(by_operation)}
 
 
 def _at_peak(data: Activations, deltas: np.ndarray, random_draws: int) -> tuple[Summary, np.ndarray]:

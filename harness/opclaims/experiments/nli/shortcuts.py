@@ -10,6 +10,7 @@ from sklearn.feature_extraction import DictVectorizer
 
 from opclaims.analysis import probes
 from opclaims.analysis.bootstrap import item_interval
+from opclaims.analysis.parallel import in_parallel
 from opclaims.errors import DataError
 from opclaims.experiments.nli.activations import Activations
 from opclaims.experiments.nli.decoding import FOLDS
@@ -49,10 +50,12 @@ def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
     words = DictVectorizer().fit_transform(map(_changed_words, pairs))
     words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
     sizes = np.array([[len(_words(text)) for text in (pair.premise, pair.clean, pair.corrupted)] for pair in pairs])
+    states = [data.deltas("residual", layer), data.read(f"clean/{layer}")]
+    model, clean = in_parallel(lambda own: probes.subspace_features(own, data.operations, folds), states)
     evidence = {
-        "model": probes.subspace_features(data.deltas("residual", layer), data.operations, folds),
+        "model": model,
         "words": [probes.Fold(folds == fold, words) for fold in np.unique(folds)],
-        "clean": probes.subspace_features(data.read(f"clean/{layer}"), data.operations, folds),
+        "clean": clean,
         "lengths": probes.fixed(folds, sizes),
     }
     right = {name: probes.correct(features, data.operations) for name, features in evidence.items()}

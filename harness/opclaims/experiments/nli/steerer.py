@@ -1,7 +1,7 @@
 """What the steering experiments share: the split of the pairs, the vectors, and the flips that they cause."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -10,9 +10,8 @@ from opclaims.analysis.geometry import unit
 from opclaims.engine.edits import Edit, Variant
 from opclaims.errors import DataError
 from opclaims.experiments.nli.activations import Activations
+from opclaims.terms import REGIMES, Regime
 
-Regime = Literal["forward", "inverse"]
-REGIMES: tuple[Regime, ...] = ("forward", "inverse")
 RANDOM_SEEDS = 3
 
 _FOLDS = 6  # one is the test set: 50 of 300
@@ -65,8 +64,7 @@ class Steerer:
 
     def fitted(self, fit: Callable[[np.ndarray], np.ndarray]) -> Float[np.ndarray, "operation layer *rest"]:
         """`fit` of each operation's training deltas, at each layer."""
-        layers = (self.data.deltas("residual", layer) for layer in range(self.data.depth))
-        return np.stack([[fit(deltas[members]) for members in self.build] for deltas in layers], 1)
+        return self.data.by_layer(lambda deltas: [fit(deltas[members]) for members in self.build]).swapaxes(0, 1)
 
     def random(self) -> Float[np.ndarray, "seed layer width"]:
         return unit(np.random.default_rng(0).standard_normal((RANDOM_SEEDS, self.data.depth, self.model.width)))

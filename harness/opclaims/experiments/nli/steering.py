@@ -6,20 +6,21 @@ import numpy as np
 import pandas as pd
 
 from opclaims.analysis.ranks import sign_flip
+from opclaims.experiments.nli.accuracy import competence
 from opclaims.experiments.nli.activations import Activations
-from opclaims.experiments.nli.baseline import competence
 from opclaims.experiments.nli.directions import mean_shift, principal
-from opclaims.experiments.nli.steerer import Regime, Steerer
+from opclaims.experiments.nli.steerer import Steerer
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import LABELS, NliTask
+from opclaims.terms import Regime
 
 DOSES, SMALL_DOSES = (5.0, 10.0, 20.0), (0.5, 1.0, 2.0)
 
 
 def steering(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    if not (baseline := competence(data))["can_do_task"]:
-        return Measurement(pd.DataFrame(), baseline)
+    if not (skill := competence(data))["can_do_task"]:
+        return Measurement(pd.DataFrame(), skill)
     steerer = Steerer(data)
     fitted = {"caa": steerer.fitted(mean_shift), "svd": steerer.fitted(principal)}
     random, tables = steerer.random(), []
@@ -47,7 +48,7 @@ def steering(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         if fitted["caa"][:, layer].any()
     )
     summary = {
-        **baseline,
+        **skill,
         "guard": steerer.guard,
         **{regime: _best(part) | _patch(steerer, regime) for regime, part in rows.groupby("regime")},
         "least_surviving_share": min(survivals),

@@ -1,1 +1,1 @@
-"""Paper A: operator-operand factorization."""
+"""The operator paper: operator-operand factorization."""

@@ -1,13 +1,12 @@
 """Section 4.2's audit: eight-token generations, classified, with a forced choice under the same edit."""
 
 from opclaims.experiments.operators.composition import patch
+from opclaims.experiments.operators.matching import CLASSES, classify
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, QUERY, Paradigm
-from opclaims.experiments.operators.readout import LONG, Condition, by, contains, forced_choice, gain, guard, measure
+from opclaims.experiments.operators.readout import LONG, Condition, forced_choice, measure
+from opclaims.experiments.operators.summaries import by, gain, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
-from opclaims.stimuli.guard import Cell
-
-CLASSES = ("target", "source", "other_operand", "other_relation", "unmatched")
 
 
 def audit(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
@@ -27,10 +26,8 @@ def audit(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     rows = measure(paradigm, conditions, generate=LONG).assign(**forced_choice(paradigm, conditions))
     rows["class"] = [classify(paradigm.golds, *item) for item in zip(cells * len(conditions), rows.text, strict=True)]
     rows["says_both"] = rows.says_target & rows.says_source
-    parts, rates = (
-        by(rows, "condition"),
-        ["forced_choice", "loops", "says_target_word", "says_source_word", "says_both"],
-    )
+    parts = by(rows, "condition")
+    rates = ["forced_choice", "loops", "says_target_word", "says_source_word", "says_both"]
     summary: Summary = {
         name: {**{each: (part["class"] == each).mean() for each in CLASSES}, **part[rates].mean().to_dict()}
         for name, part in parts.items()
@@ -41,13 +38,3 @@ def audit(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
         "own_answer_gain": gain(parts["overdose"], parts["overdose_unrelated"], "prefers_own_answer"),
     }
     return Measurement(rows, summary)
-
-
-def classify(golds: list[list[str]], cell: Cell, text: str) -> str:
-    """The first class with an answer in the text. The paper calls the leftover class "degraded"."""
-    own = golds[cell.operand]
-    answers = ([own[cell.target]], [own[cell.source]], (row[cell.target] for row in golds), own)
-    matches = (
-        name for name, words in zip(CLASSES, answers, strict=False) if any(contains(text, word) for word in words)
-    )
-    return next(matches, CLASSES[-1])

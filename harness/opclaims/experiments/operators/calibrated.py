@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, PairVectors, Paradigm
-from opclaims.experiments.operators.readout import SHORT, Condition, by, gain, guard, measure
+from opclaims.experiments.operators.readout import SHORT, Condition, measure
+from opclaims.experiments.operators.summaries import by, gain, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 

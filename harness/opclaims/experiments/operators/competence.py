@@ -5,7 +5,8 @@ import numpy as np
 from opclaims.engine.edits import Variant
 from opclaims.experiments.operators.composition import patch
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, Paradigm
-from opclaims.experiments.operators.readout import Condition, guard, measure
+from opclaims.experiments.operators.readout import Condition, measure
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.operators.swaps import Trial, effect, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject
 from opclaims.stimuli.grid import Grid

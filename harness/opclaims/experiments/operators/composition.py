@@ -8,8 +8,10 @@ import numpy as np
 from opclaims.analysis import factorization
 from opclaims.analysis.bootstrap import item_interval
 from opclaims.engine.edits import Edit
-from opclaims.experiments.operators.paradigm import QUERY, Intervention, Paradigm, matched, normal
-from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, gain, guard, measure
+from opclaims.experiments.operators.noise import matched, normal
+from opclaims.experiments.operators.paradigm import QUERY, Intervention, Paradigm
+from opclaims.experiments.operators.readout import SHORT, Condition, measure
+from opclaims.experiments.operators.summaries import behaviour, by, gain, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell
@@ -79,7 +81,7 @@ def equivalence(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     paradigm = Paradigm(subject, grid)
     patches = {rung: patch(paradigm, rung) for rung in ("composed", "donor")}
     rows, summary = _ladder(paradigm, patches, [("composed", "donor")], None)
-    rates = rows.groupby(["operand", "variant"], observed=True).says_target.mean().unstack()
+    rates = rows.groupby(["operand", "rung"], observed=True).says_target.mean().unstack()
     summary["composed_minus_donor_over_operands"] = item_interval((rates.composed - rates.donor).to_numpy(), level=0.90)
     return Measurement(rows, summary)
 
@@ -93,9 +95,9 @@ def _ladder(
 ) -> Measurement:
     operands = paradigm.spread(operand_count)
     cells = paradigm.cells_of(operands)
-    conditions = [Condition({"variant": name}, edit, cells) for name, edit in {"clean": None, **patches}.items()]
+    conditions = [Condition({"rung": name}, edit, cells) for name, edit in {"clean": None, **patches}.items()]
     rows = measure(paradigm, conditions, generate=SHORT, kl=kl)
-    rungs = by(rows, "variant")
+    rungs = by(rows, "rung")
     summary: Summary = {"guard": guard(paradigm, operands), **{name: behaviour(part) for name, part in rungs.items()}}
     for first, second in compared:
         summary[f"{first}_minus_{second}"] = gain(rungs[first], rungs[second], "says_target")

@@ -6,7 +6,7 @@ import pandas as pd
 from opclaims.analysis.ranks import spearman
 from opclaims.experiments.operators.offtask import offtask_cost
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
-from opclaims.experiments.operators.readout import guard
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.operators.swaps import Trial, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject
 from opclaims.stimuli.grid import Grid

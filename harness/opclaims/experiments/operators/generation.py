@@ -3,8 +3,9 @@
 import pandas as pd
 
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, QUERY, Paradigm
-from opclaims.experiments.operators.readout import LONG, SHORT, Condition, by, guard, measure
+from opclaims.experiments.operators.readout import LONG, SHORT, Condition, measure
 from opclaims.experiments.operators.splits import shuffled_halves
+from opclaims.experiments.operators.summaries import by, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 

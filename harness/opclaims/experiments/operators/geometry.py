@@ -8,7 +8,7 @@ from opclaims.analysis import factorization
 from opclaims.analysis.bootstrap import item_interval
 from opclaims.analysis.geometry import cosines, principal_angles, principal_plane, top_component_share, unit
 from opclaims.experiments.operators.paradigm import ENTITY, QUERY, Paradigm, Position
-from opclaims.experiments.operators.readout import guard
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 

@@ -5,8 +5,10 @@ import pandas as pd
 
 from opclaims.analysis import ranks
 from opclaims.engine.edits import Edit, Variant
-from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, Paradigm, matched
-from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, gain, guard, measure
+from opclaims.experiments.operators.noise import matched
+from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, Paradigm
+from opclaims.experiments.operators.readout import SHORT, Condition, measure
+from opclaims.experiments.operators.summaries import behaviour, by, gain, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject
 from opclaims.stimuli.grid import Grid
 

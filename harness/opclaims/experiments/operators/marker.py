@@ -5,8 +5,10 @@ import pandas as pd
 
 from opclaims.analysis.bootstrap import item_interval
 from opclaims.engine.edits import Edit
-from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, Paradigm, matched, normal
-from opclaims.experiments.operators.readout import Condition, by, guard, measure
+from opclaims.experiments.operators.noise import matched, normal
+from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, Paradigm
+from opclaims.experiments.operators.readout import Condition, measure
+from opclaims.experiments.operators.summaries import by, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell

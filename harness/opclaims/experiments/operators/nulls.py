@@ -8,8 +8,9 @@ import pandas as pd
 
 from opclaims.analysis import layers
 from opclaims.analysis.factorization import directions
-from opclaims.experiments.operators.paradigm import DOSE, PairVectors, Paradigm, matched, normal
-from opclaims.experiments.operators.readout import guard
+from opclaims.experiments.operators.noise import matched, normal
+from opclaims.experiments.operators.paradigm import DOSE, PairVectors, Paradigm
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.operators.swaps import Trial, effect, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
@@ -39,7 +40,7 @@ def nulls(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
 
 def battery(paradigm: Paradigm, operands: Sequence[int], redraws: int) -> list[Trial]:
     cells, real = paradigm.cells_of(operands), DOSE * paradigm.vectors
-    early = layers.early_band(paradigm.model.depth)[: len(paradigm.band)]
+    early = layers.band(paradigm.model.depth, "early")[: len(paradigm.band)]
     spans = _spans(paradigm)
 
     def trial(null: str, vectors: PairVectors, draw: int = 0) -> Trial:

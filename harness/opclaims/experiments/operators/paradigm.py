@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-import torch
 from jaxtyping import Float
 
 from opclaims.analysis import factorization, layers
@@ -90,17 +89,3 @@ class Paradigm(TokenizedGrid):
     def halves(self) -> tuple[range, range]:
         """The operands that build the directions, and those held out."""
         return range(len(self.operands) // 2), range(len(self.operands) // 2, len(self.operands))
-
-
-def normal(shape: tuple[int, ...], seed: int = 0) -> np.ndarray:
-    """Gaussian vectors in the authors' order: torch's CPU generator, one call a vector."""
-    generator = torch.Generator().manual_seed(seed)
-    drawn = [torch.randn(shape[-1], generator=generator) for _ in range(int(np.prod(shape[:-1])))]
-    return torch.stack(drawn).reshape(shape).numpy()
-
-
-def matched(vectors: np.ndarray, model: np.ndarray, axis: int | tuple[int, ...] = -1) -> np.ndarray:
-    """`vectors`, rescaled along `axis` to the norm of `model`."""
-    own, wanted = (np.sqrt(np.square(array).sum(axis, keepdims=True)) for array in (vectors, model))
-    scaled: np.ndarray = vectors * (wanted / np.maximum(own, 1e-9))
-    return scaled

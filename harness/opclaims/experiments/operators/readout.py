@@ -1,17 +1,15 @@
 """Run a paradigm's cells under named conditions, and tabulate what the model then prefers and says."""
 
-import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from opclaims.analysis.bootstrap import Interval, operator_interval
 from opclaims.engine.edits import Variant
 from opclaims.errors import DataError
+from opclaims.experiments.operators.matching import contains, contains_word, loops
 from opclaims.experiments.operators.paradigm import Intervention, Paradigm
-from opclaims.experiments.subject import Summary
 from opclaims.stimuli.guard import Cell
 
 UNRELATED_PROMPT = "Purple bananas sleep"
@@ -82,11 +80,6 @@ def forced_choice(paradigm: Paradigm, conditions: Sequence[Condition]) -> dict[s
     }
 
 
-def by(rows: pd.DataFrame, *columns: str) -> dict[Any, pd.DataFrame]:
-    """The table's parts, in order of appearance."""
-    return dict(iter(rows.groupby(list(columns) if len(columns) > 1 else columns[0], sort=False, observed=True)))
-
-
 def _texts(paradigm: Paradigm, cells: list[Cell], generated: np.ndarray) -> dict[str, Sequence[object]]:
     golds, texts = paradigm.golds, paradigm.tokenizer.decode(generated.tolist())
     answers = {
@@ -101,48 +94,3 @@ def _texts(paradigm: Paradigm, cells: list[Cell], generated: np.ndarray) -> dict
     if generated.shape[1] > SHORT:
         columns["loops"] = list(map(loops, generated.tolist()))
     return columns
-
-
-def contains(text: str, answer: str) -> bool:
-    """The paper's rule, under which "euro" is in "Europe"."""
-    return answer.lower() in text.lower()
-
-
-def contains_word(text: str, answer: str) -> bool:
-    """The answer, or its plural, as whole words."""
-    return contains(text, answer) and bool(re.search(rf"(?<!\w){re.escape(answer.lower())}s?(?!\w)", text.lower()))
-
-
-def loops(tokens: Sequence[int]) -> bool:
-    """Whether at least half of the tokens repeat an earlier one."""
-    return len(set(tokens)) <= len(tokens) // 2
-
-
-def estimate(rows: pd.DataFrame, values: pd.Series | np.ndarray, level: float = 0.95) -> Interval:
-    """The mean of one value for each row, with its operator-bootstrap interval."""
-    sources, targets = (rows[column].cat.codes.to_numpy() for column in ("source", "target"))
-    return operator_interval(np.asarray(values), sources, targets, level)
-
-
-def gain(rows: pd.DataFrame, baseline: pd.DataFrame, column: str, level: float = 0.95) -> Interval:
-    """The paired difference between two conditions on the same cells."""
-    return estimate(rows, rows[column].to_numpy(float) - baseline[column].to_numpy(float), level)
-
-
-def behaviour(rows: pd.DataFrame) -> Summary:
-    """What the model does under one condition."""
-    return {
-        **rows[["margin", "says_target", "says_source", "says_other"]].mean().to_dict(),
-        "median_rank": rows["rank"].median(),
-        "top_1": (rows["rank"] == 0).mean(),
-    }
-
-
-def guard(paradigm: Paradigm, operands: Sequence[int]) -> Summary:
-    """How much data a verdict rests on."""
-    return {
-        "kept": len(paradigm.cells_of(operands)),
-        "total": len(paradigm.pairs) * len(operands),
-        "operands": len(operands),
-        "operators": len(paradigm.operators),
-    }

@@ -2,7 +2,8 @@
 
 from opclaims.experiments.operators.offtask import offtask_cost
 from opclaims.experiments.operators.paradigm import CALIBRATED_DOSE, DOSE, ENTITY, FIRST, QUERY, Paradigm, Position
-from opclaims.experiments.operators.readout import SHORT, Condition, behaviour, by, forced_choice, gain, guard, measure
+from opclaims.experiments.operators.readout import SHORT, Condition, forced_choice, measure
+from opclaims.experiments.operators.summaries import behaviour, by, gain, guard
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid
 

@@ -5,7 +5,8 @@ import pandas as pd
 
 from opclaims.analysis.bootstrap import item_interval
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
-from opclaims.experiments.operators.readout import Condition, guard, measure
+from opclaims.experiments.operators.readout import Condition, measure
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.operators.swaps import Trial, effect, margins, pair_means, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid

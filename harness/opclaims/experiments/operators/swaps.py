@@ -1,12 +1,14 @@
-"""The all-pairs swap beside its clean baseline and its norm-matched random control."""
+"""The all-pairs swap beside the clean run and its norm-matched random control."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from opclaims.experiments.operators.paradigm import PairVectors, Paradigm, matched, normal
-from opclaims.experiments.operators.readout import Condition, estimate, measure
+from opclaims.experiments.operators.noise import matched, normal
+from opclaims.experiments.operators.paradigm import PairVectors, Paradigm
+from opclaims.experiments.operators.readout import Condition, measure
+from opclaims.experiments.operators.summaries import estimate
 from opclaims.experiments.subject import Summary
 from opclaims.stimuli.guard import Cell
 

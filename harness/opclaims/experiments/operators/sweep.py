@@ -5,7 +5,7 @@ import numpy as np
 from opclaims.analysis import factorization, layers
 from opclaims.analysis.geometry import unit
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
-from opclaims.experiments.operators.readout import guard
+from opclaims.experiments.operators.summaries import guard
 from opclaims.experiments.operators.swaps import Trial, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject
 from opclaims.stimuli.grid import Grid

@@ -6,8 +6,9 @@ import pandas as pd
 from opclaims.analysis.factorization import directions
 from opclaims.engine.edits import Edit
 from opclaims.experiments.operators.paradigm import DOSE, Paradigm
-from opclaims.experiments.operators.readout import Condition, by, guard, measure
+from opclaims.experiments.operators.readout import Condition, measure
 from opclaims.experiments.operators.splits import shuffled_halves
+from opclaims.experiments.operators.summaries import by, guard
 from opclaims.experiments.operators.swaps import Trial, margins, swap_rows
 from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.grid import Grid

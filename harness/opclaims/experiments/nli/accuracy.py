@@ -9,7 +9,7 @@ from opclaims.experiments.subject import Measurement, Scale, Subject, Summary
 from opclaims.stimuli.nli import LABELS, NliTask, Pair
 
 
-def baseline(subject: Subject, task: NliTask, scale: Scale, hypernyms: tuple[Pair, ...]) -> Measurement:
+def accuracy(subject: Subject, task: NliTask, scale: Scale, hypernyms: tuple[Pair, ...]) -> Measurement:
     """`hypernyms` are abstractions like the paper's own example, which logic says stay entailed."""
     data, names = Activations(subject, task), np.array(LABELS)
     rows = pd.DataFrame(
@@ -39,12 +39,12 @@ def baseline(subject: Subject, task: NliTask, scale: Scale, hypernyms: tuple[Pai
 def competence(data: Activations) -> Summary:
     """Steering is only measured on a model with 50% balanced accuracy that predicts every label of the data."""
     truth, predicted = np.concatenate([data.before, data.after]), _predictions(data)
-    accuracy = np.mean([np.mean(predicted[truth == label] == label) for label in set(truth)])
+    balanced = np.mean([np.mean(predicted[truth == label] == label) for label in set(truth)])
     unused = len(set(truth) - set(predicted))
     return {
-        "balanced_accuracy": accuracy,
+        "balanced_accuracy": balanced,
         "labels_never_predicted": unused,
-        "can_do_task": accuracy >= 0.5 and not unused,
+        "can_do_task": balanced >= 0.5 and not unused,
     }
 
 

@@ -1,0 +1,28 @@
+"""Run the statistics of many layers at once."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_info, threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # each holds one layer's deltas
+
+
+def thread_count() -> int:
+    """As many as BLAS would use, so that OMP_NUM_THREADS governs these too."""
+    allowed = (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+    return int(min([_MOST_THREADS, *allowed]))
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`work` on each item, in order, with one BLAS thread each.
+
+    numpy and scipy each bring a BLAS whose idle threads spin. Small fits that alternate between the two run up to ten
+    times slower on two threads than on one.
+    """
+    with ThreadPoolExecutor(thread_count()) as pool, threadpool_limits(1, "blas"):
+        return list(pool.map(work, items))
