@@ -1,6 +1,9 @@
 """Load a model or a tokenizer, and refuse a model on which the engine would be wrong."""
 
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -26,16 +29,12 @@ _ADAPTERS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")  # those that only change
 
 def load_module(folder: Path, dtype: str, device: str = "cpu") -> Any:
     """The plain Hugging Face module, not yet on its device. Nothing is unpickled and no remote code is run."""
-    # A mapped file stays resident until its last weight is dropped, so repacking or casting on a CPU would hold the
-    # weights twice. transformers has no option to read them one by one.
-    backend = {"backend": "pread"} if device == "cpu" else {}
-    reading = mock.patch("transformers.modeling_utils.safe_open", lambda *at, **how: safe_open(*at, **how | backend))
     options = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        with reading:
+        with _unmapped() if device == "cpu" else nullcontext():
             loaded: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype), **options)
     except Exception as error:
         raise ModelError(f"cannot load the model: {first_line(error)}") from None
@@ -45,6 +44,22 @@ def load_module(folder: Path, dtype: str, device: str = "cpu") -> Any:
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{len(missing)} weights are missing from the checkpoint, such as {missing[0]}")
     return module
+
+
+@contextmanager
+def _unmapped() -> Iterator[None]:
+    """Have transformers read each weight in turn, for which it has no option.
+
+    A mapped file stays resident until its last weight is dropped, so repacking or casting on a CPU would hold the
+    weights twice. And what its reading threads allocate is not reused once it is freed.
+    """
+
+    def opened(*arguments: Any, **options: Any) -> Any:
+        return safe_open(*arguments, **options | {"backend": "pread"})
+
+    one_thread = mock.patch.dict(os.environ, HF_DEACTIVATE_ASYNC_LOAD="1")
+    with one_thread, mock.patch("transformers.modeling_utils.safe_open", opened):
+        yield
 
 
 def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float32") -> Model:
