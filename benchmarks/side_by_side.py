@@ -4,6 +4,7 @@ A peer that would take over --seconds runs a sample of its own batches, and its 
 """
 
 import argparse
+import copy
 import importlib.util
 import platform
 import time
@@ -107,6 +108,11 @@ def peak_rate(model):
     return 2 * product.numel() * model.width / seconds
 
 
+def sharing_weights(module):
+    """Each tool changes the module that it is given, and none changes its weights."""
+    return copy.deepcopy(module, {id(weight): weight for weight in module.parameters()})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
@@ -119,7 +125,7 @@ def main():
     options = parser.parse_args()
 
     checkpoint = locate(options.model)
-    module = partial(load_module, checkpoint.folder, options.dtype)
+    module = partial(sharing_weights, load_module(checkpoint.folder, options.dtype))
     model, plain = adopt(module()), adopt(module(), fast_products=False)
     shared, words = module(), AutoTokenizer.from_pretrained(checkpoint.folder)
     installed = [name for name in OTHER_TOOLS if importlib.util.find_spec(name)]

@@ -141,7 +141,7 @@ def test_gateways_on_loopback_share_a_folder_and_load_each_model_once(project, t
     (tmp_path / "count_loads.py").write_text(
         "from opclaims.engine import load\n"
         f"own, log = load.load_module, open({str(tmp_path / 'loads')!r}, 'a', buffering=1)\n"
-        "load.load_module = lambda folder, dtype: print(folder.name, file=log) or own(folder, dtype)\n"
+        "load.load_module = lambda folder, *rest: print(folder.name, file=log) or own(folder, *rest)\n"
     )
     environment = {
         "OPCLAIMS_CACHE": str(tmp_path / "cache"),
