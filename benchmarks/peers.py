@@ -14,7 +14,7 @@ from transformers.modeling_outputs import CausalLMOutputWithPast
 
 # TransformerLens holds transformers at a version that has the older name.
 CACHE = "cache" if "cache" in CausalLMOutputWithPast.__dataclass_fields__ else "past_key_values"
-BATCH_TOKENS = 2048  # larger batches are no faster on a CPU
+BATCH_TOKENS = 1024  # on a CPU, faster than half or twice as many
 
 
 class Peer:

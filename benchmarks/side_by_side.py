@@ -109,8 +109,11 @@ def peak_rate(model):
 
 
 def sharing_weights(module):
-    """Each tool changes the module that it is given, and none changes its weights."""
-    return copy.deepcopy(module, {id(weight): weight for weight in module.parameters()})
+    """A copy with its own parameters on the same memory.
+
+    The engine freezes its parameters. Frozen ones would slow the peers: torch then applies the head row by row.
+    """
+    return copy.deepcopy(module, {id(weight): torch.nn.Parameter(weight.data) for weight in module.parameters()})
 
 
 def main():
