@@ -138,6 +138,14 @@ def test_check_says_what_the_guard_drops_and_what_a_run_costs(here):
     assert "time, with nothing cached: about" in done.output
 
 
+def test_check_says_when_a_grid_is_too_small_and_names_an_experiment_left_without_cells(here):
+    (here / "small.csv").write_text("country,language,demonym\nPeru,Spanish,Peruvian\nItaly,Italian,Italian\n")
+    done = opclaims(here, "check", "--model=model", "--domain=small.csv")
+    assert done.status == 1
+    assert "Italy (Italian / Italian)\n    its claims will be inconclusive: the grid needs 3 operators" in done.output
+    assert " on small: the guard drops every cell that this experiment tests" in done.output
+
+
 def test_collection_and_help_load_neither_torch_nor_a_model():
     script = """
 import sys, pytest

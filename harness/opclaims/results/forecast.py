@@ -10,6 +10,7 @@ from opclaims.analysis import parallel, probes
 from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.model import Model, Reading
+from opclaims.errors import DataError
 from opclaims.experiments.catalog import EXPERIMENTS
 from opclaims.experiments.subject import Subject
 from opclaims.results.study import Study
@@ -40,7 +41,10 @@ class Forecast:
         work, study = _Rehearsal(self._model), self._study
         subject, began = Subject(lambda: cast(Model, work), lambda: study.subject.tokenizer), time.perf_counter()
         for name in names:
-            EXPERIMENTS[name].run(subject, domain, study.scale, study.settings.extras)
+            try:
+                EXPERIMENTS[name].run(subject, domain, study.scale, study.settings.extras)
+            except DataError as error:
+                raise DataError(f"{name} on {domain.name}: {error}") from None
         return time.perf_counter() - began + work.blocks * self._seconds_a_block
 
     def nli(self, task: NliTask) -> tuple[float, float]:

@@ -9,6 +9,19 @@ from opclaims.stimuli.tokens import Tokenizer, Tokens
 
 Value = TypeVar("Value")
 
+_MIN_OPERATORS, _MIN_OPERANDS = 3, 3  # fewer leave the bootstrap nothing to resample
+
+
+def why_too_little(kept: int, total: int, operators: int, operands: int) -> str | None:
+    """Why no verdict can rest on `kept` cells of `total`."""
+    if 2 * kept < total:
+        return f"the guard keeps {kept} of {total} cells"
+    if operators < _MIN_OPERATORS:
+        return f"the grid needs {_MIN_OPERATORS} operators"
+    if operands < _MIN_OPERANDS:
+        return f"the test needs {_MIN_OPERANDS} operands"
+    return None
+
 
 class Cell(NamedTuple):
     """One swap on one operand, as indices into the grid."""
