@@ -138,6 +138,7 @@ def test_the_whole_operator_paper_runs(tmp_path, shared, architecture):
 def test_gateways_on_loopback_share_a_folder_and_load_each_model_once(project, tmp_path):
     with socket.socket() as one, socket.socket() as other:
         ports = [(free.bind(("127.0.0.1", 0)), free.getsockname()[1])[1] for free in (one, other)]
+    (project / "claims").mkdir()  # as in a clone; xdist would take a bare `claims` among the arguments for its path
     (tmp_path / "count_loads.py").write_text(
         "from opclaims.engine import load\n"
         f"own, log = load.load_module, open({str(tmp_path / 'loads')!r}, 'a', buffering=1)\n"
