@@ -8,12 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from opclaims.results.models import DEFAULT_MODEL
-from opclaims.results.study import Settings, Study
-from opclaims.stimuli.domains import grid_domain, shipped_grid
+from opclaims.results.study import Study
+from opclaims.stimuli.domains import grid_domain
 
 pytestmark = pytest.mark.hub
 
-GRIDS = {
+EXPECTED = Path(__file__).parents[1] / "expected"
+GRIDS = {  # the authors' names, and the shipped ones
     "relations": "countries",
     "relations_lex": "countries-reworded",
     "animals": "animals",
@@ -26,7 +27,7 @@ CELL = ["source", "target", "operand"]
 
 @pytest.fixture(scope="module")
 def study():
-    return Study(DEFAULT_MODEL, Settings(scale="paper", device="cpu"))
+    return Study(DEFAULT_MODEL, scale="paper", device="cpu")
 
 
 def read(path):
@@ -51,9 +52,9 @@ def joined(ours, theirs, keys):
 @pytest.mark.parametrize("experiment", ["swap", "heldout"])
 @pytest.mark.parametrize("name", GRIDS.values())
 def test_shipped_grids_give_the_authors_margins(study, name, experiment):
-    expected = read(Path(__file__).parents[1] / "expected" / "margins.csv")
+    expected = read(EXPECTED / "margins.csv")
     expected = expected[(expected.domain == name) & (expected.experiment == experiment)]
-    assert_same_rows(study.table(experiment, shipped_grid(name)).rows, expected)
+    assert_same_rows(study.table(experiment, name).rows, expected)
 
 
 @pytest.mark.parametrize("experiment", ["swap", "heldout"])
@@ -63,33 +64,26 @@ def test_the_authors_files_give_their_margins(study, shared, name, experiment):
     assert_same_rows(study.table(experiment, domain).rows, read(shared(f"reference/values/{name}_{experiment}.csv")))
 
 
-def test_composition_patches(study, shared):
-    names = {
-        "operator + operand": "composed",
-        "operator + operand (held-out cell)": "leave_cell_out",
-        "full (donor)": "donor",
-    }
-    theirs = read(shared("reference/values/relations_patch.csv"))
-    theirs["rung"] = theirs.variant.map(names)
-    both = joined(study.table("composition", shipped_grid("countries")).rows, theirs, ["rung"])
+def test_composition_patches(study):
+    both = joined(study.table("composition", "countries").rows, read(EXPECTED / "composition.csv"), ["rung"])
     assert (both.says_target == both.says_target_theirs).all()
 
 
-def test_sites(study, shared):
-    theirs = read(shared("reference/values/relations_sites.csv"))
-    both = joined(study.table("sites", shipped_grid("countries")).rows, theirs, ["layers", "position", "alpha"])
+def test_sites(study):
+    both = joined(study.table("sites", "countries").rows, read(EXPECTED / "sites.csv"), ["layers", "position", "alpha"])
     assert_allclose(both.target_logprob, both.target_logprob_theirs, atol=0.01)
 
 
-@pytest.mark.parametrize("name", GRIDS)
-def test_summaries(study, shared, name):
-    theirs, grid = json.loads(shared("reference/values/summary.json").read_text())[name], shipped_grid(GRIDS[name])
-    geometry, swap, heldout = (study.table(each, grid).summary for each in ("geometry", "swap", "heldout"))
-    for position, shares in (("query", "shares_last_token"), ("entity", "shares_second_last_token")):
-        assert {key: geometry[position][key] for key in theirs[shares]} == pytest.approx(theirs[shares], abs=0.001)
-    assert swap["contrast"] == pytest.approx(theirs["contrast"], abs=0.3)
-    assert swap["flipped_pairs"] / swap["pairs"] == pytest.approx(theirs["flip_fraction"], abs=0.001)
-    assert [heldout["flipped_pairs"], heldout["pairs"]] == theirs["heldout_flips"]
+@pytest.mark.parametrize("name", GRIDS.values())
+def test_summaries(study, name):
+    theirs = json.loads((EXPECTED / "summaries.json").read_text())[name]
+    geometry, swap, heldout = (study.table(each, name).summary for each in ("geometry", "swap", "heldout"))
+    for position in ("query", "entity"):
+        shares = theirs["geometry"][position]
+        assert {key: geometry[position][key] for key in shares} == pytest.approx(shares, abs=0.001)
+    assert swap["contrast"] == pytest.approx(theirs["swap"]["contrast"], abs=0.3)
+    assert swap["flipped_pairs"] / swap["pairs"] == pytest.approx(theirs["swap"]["flip_fraction"], abs=0.001)
+    assert {key: heldout[key] for key in ("flipped_pairs", "pairs")} == theirs["heldout"]
     if "marker" in theirs:
-        marker = study.table("marker", grid).summary
+        marker = study.table("marker", name).summary
         assert {key: marker[key] for key in theirs["marker"]} == pytest.approx(theirs["marker"], abs=0.01)
