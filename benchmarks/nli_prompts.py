@@ -26,7 +26,7 @@ def main():
     model, tokenizer = load_model(checkpoint, dtype=options.dtype), checkpoint.load_tokenizer()
     pairs = read_pairs(NLI_PAIRS)[::-1]
     for path in [NLI_PROMPT, *sorted((Path(__file__).parent / "nli_prompt_candidates").iterdir())]:
-        task = NliTask(pairs=pairs, prompt=read_prompt(path)).first(12)
+        task = NliTask(pairs=pairs, prompt=read_prompt(path), interleaved=True).sample(12)
         variants = [Variant(prompt) for side in task.prompts(tokenizer) for prompt in side]
         predicted = model.read(variants, [task.prompt.label_tokens(tokenizer)] * len(variants)).logits.argmax(1)
         truth = [pair.baseline_label for pair in task.pairs] + [pair.modified_label for pair in task.pairs]

@@ -6,26 +6,22 @@ from unittest import mock
 
 import pandas as pd
 
-from opclaims.results import comparison, tolerances
-from opclaims.results.folders import compare_folders
+from opclaims.records.diff import compare_folders
+from opclaims.records.tolerances import Tolerances
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs=2, type=Path, help="results or snapshots")
     old, new = parser.parse_args().folders
-    allowed = {}
-
-    def almost_none(figure, baseline, exact):
-        allowed[figure, baseline] = tolerances.tolerance(figure, baseline, exact)
-        return 1e-12
-
-    with mock.patch.object(comparison, "tolerance", almost_none):
+    exact = set()
+    with mock.patch.object(Tolerances, "allowed", lambda _, figure, baseline, both: exact.add(both) or 1e-12):
         found = compare_folders(old, new)
     rows = []
     for move in found.moves:
-        figure = move.place.rpartition("/")[2].replace(" ", ".", 1)
-        change, limit = abs(move.new - move.old), allowed[figure, move.old]
+        experiment, figure = move.place.rpartition("/")[2].split(" ", 1)
+        tolerances, change = Tolerances(experiment), abs(move.new - move.old)
+        limit = tolerances.allowed(figure, move.old, all(exact))
         rows.append((tolerances.kind(figure), change, change / (limit or 1e-12), move.place))
     moves = pd.DataFrame(rows, columns=["kind", "largest change", "of its tolerance", "nearest to failing"])
     worst = moves.sort_values("of its tolerance").groupby("kind").last()

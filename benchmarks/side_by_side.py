@@ -19,9 +19,10 @@ import pandas as pd
 import torch
 from transformers import AutoTokenizer
 
+from opclaims.catalog.subject import Subject
+from opclaims.engine.adoption import adopt
 from opclaims.engine.checkpoint import locate
-from opclaims.engine.load import adopt, load_module
-from opclaims.experiments.subject import Subject
+from opclaims.engine.load import load_module
 from opclaims.results.models import DEFAULT_MODEL
 from opclaims.stimuli.domains import grid_domain, nli_domain
 from other_tools import Nnsight, TransformerLens

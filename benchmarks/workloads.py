@@ -7,8 +7,9 @@ from unittest import mock
 import numpy as np
 
 from opclaims.engine.edits import Edit, Variant
-from opclaims.experiments.operators import composition, nulls, readout, swaps, sweep
-from opclaims.experiments.operators.paradigm import DOSE, Paradigm
+from opclaims.papers.operators import composition, nulls, readout, sweep
+from opclaims.papers.operators.paradigm import DOSE, Paradigm
+from opclaims.papers.operators.trials import Trial, swap_rows
 from opclaims.terms import COMPONENTS
 
 
@@ -51,7 +52,7 @@ def _recorded(paradigm, experiment, generate=0):
 def _swaps(trials):
     def build(subject, grid, task):
         paradigm = Paradigm(subject, grid)
-        return _recorded(paradigm, lambda: swaps.swap_rows(paradigm, trials(paradigm)))
+        return _recorded(paradigm, lambda: swap_rows(paradigm, trials(paradigm)))
 
     return build
 
@@ -63,13 +64,13 @@ def ladder(subject, grid, task):
 
 
 def capture(subject, grid, task):
-    return Work([Variant(prompt) for prompt in chain(*zip(*task.first(60).prompts(subject.tokenizer), strict=True))])
+    return Work([Variant(prompt) for prompt in chain(*zip(*task.sample(60).prompts(subject.tokenizer), strict=True))])
 
 
 def steering(subject, grid, task):
     """Two pairs of each operation, under 21 vectors at every layer: as many as the sweep tries on each prompt."""
     model, random = subject.model, np.random.default_rng(0)
-    prompts, _ = task.first(2).prompts(subject.tokenizer)
+    prompts, _ = task.sample(2).prompts(subject.tokenizer)
     vectors = random.standard_normal((model.depth, 21, 1, model.width)) * 10 / model.width**0.5
     edits = [Edit("add", [layer], vector, [-1]) for layer, own in enumerate(vectors) for vector in own]
     variants = [Variant(prompt, (edit,)) for prompt in prompts for edit in edits]
@@ -77,10 +78,10 @@ def steering(subject, grid, task):
 
 
 WORKLOADS = {
-    "swap": _swaps(lambda paradigm: [swaps.Trial({}, DOSE * paradigm.vectors, paradigm.cells)]),
-    "nulls": _swaps(lambda paradigm: nulls.battery(paradigm, paradigm.spread(None), redraws=2)),
+    "swap": _swaps(lambda paradigm: [Trial({}, DOSE * paradigm.vectors, paradigm.cells)]),
+    "nulls": _swaps(lambda paradigm: nulls.battery(paradigm, paradigm.spread(None), redraws=2, dose=DOSE)),
     "ladder": ladder,
-    "sweep": _swaps(lambda paradigm: sweep.layer_trials(paradigm, paradigm.spread(None))),
+    "sweep": _swaps(lambda paradigm: sweep.layer_trials(paradigm, paradigm.spread(None), DOSE)),
     "capture": capture,
     "steering": steering,
 }

@@ -1,19 +1,19 @@
 """Rewrite the generated tables of findings.md and the README from the committed snapshots. No model is loaded."""
 
-import json
 import re
 from collections import Counter
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from opclaims.results.verdicts import controls_of, main_figures, verdict_phrase
-from opclaims.shipped import SNAPSHOTS
-from pytest_opclaims import checks, options
-from pytest_opclaims.claim import GRID_FIXTURES
-from pytest_opclaims.entries import claim_entry
-from pytest_opclaims.fixtures import OnGrid
-from pytest_opclaims.judging import Source, judge, view
-from pytest_opclaims.listing import shipped_claims
+from opclaims.cli.listing import known_claims
+from opclaims.folders import SNAPSHOTS
+from opclaims.judging.judge import judge
+from opclaims.judging.tables import Tables
+from opclaims.records.files import read_record, table_place, verdict_place
+from opclaims.records.verdicts import controls_of, main_figures, verdict_phrase
+from opclaims.runs import checks
+from opclaims.runs.entries import claim_entry
+from opclaims.runs.plan import Plan
 
 DOCS = Path(__file__).parent
 MAIN = ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "bfloat16", "paper")
@@ -27,34 +27,23 @@ OTHERS = [
 ]
 
 
-class Recorded:
-    """Serves snapshots to claims, where a run's bench serves measurements."""
+def recorded(model, dtype, scale):
+    """Each claim that has a verdict among the snapshots, judged again on the tables beside it."""
+    plan = Plan({"model": [model], "scale": scale}, "", markers=["jlens"])
+    folder = SNAPSHOTS / plan.studies[0].choice.folder / f"{dtype}-{scale}"
 
-    def __init__(self, model, dtype, scale):
-        self.plan = replace(options.make_plan({"model": [model], "scale": scale}, "", None), with_jlens=True)
-        self.domains = {domain.folder: domain for domain in self.plan.domains}
-        self.folder = SNAPSHOTS / self.plan.studies[0].choice.folder / f"{dtype}-{scale}"
+    @cache
+    def fetch(source):
+        return read_record(folder / table_place(source.domain.folder, source.experiment.name))["summary"]
 
-    def figures(self, study, experiment, domain):
-        path = self.folder / domain.folder / f"{experiment}.json"
-        return view(
-            Source(study.choice.name, domain.folder, experiment), lambda: json.loads(path.read_text())["summary"]
-        )
-
-    def entries(self):
-        for check in (check for claim in shipped_claims() for check in checks.checks_of(claim, self.plan)):
-            path = self.folder / check.domain.folder / "verdicts" / f"{check.claim.key}.json"
-            if check.kind == "claim" and path.exists():
-                arguments = {
-                    name: OnGrid(self, check.study, GRID_FIXTURES[name])
-                    if name in GRID_FIXTURES
-                    else self.figures(check.study, name, check.domain)
-                    for name in check.claim.parameters
-                }
-                entry = claim_entry(check, judge(check.claim, arguments), self)
-                if entry["verdict"] != json.loads(path.read_text())["verdict"]:
-                    raise SystemExit(f"{path} disagrees with the tables beside it")
-                yield entry | {"jlens": check.claim.jlens}
+    for check in (check for claim in known_claims() for check in checks.checks_of(claim, plan)):
+        path = folder / verdict_place(check.domain.folder, check.claim.key)
+        if check.kind == "claim" and path.exists():
+            verdict, stored = judge(check.claim, Tables(fetch, check.domain, model)), read_record(path)
+            if (verdict.outcome, check.claim.wording.digest) != (stored["verdict"], stored.get("criterion")):
+                raise SystemExit(f"{path} disagrees with its claim on the tables beside it; record it again")
+            controls = checks.controls_of(check, known_claims(), plan)
+            yield claim_entry(check, verdict, controls, plan) | {"jlens": bool(check.claim.slow)}
 
 
 def table(header, rows):
@@ -82,7 +71,7 @@ def details(entry, entries):
 
 
 def tables():
-    runs = {run: list(Recorded(*run).entries()) for run in [MAIN, *OTHERS]}
+    runs = {run: list(recorded(*run)) for run in [MAIN, *OTHERS]}
     main, made = runs[MAIN], {}
     claims = [entry for entry in main if not entry["control_of"]]
     for kind, heading in {

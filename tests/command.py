@@ -47,7 +47,7 @@ def _main(program, arguments, folder, log, environment, prepare):
     import pytest
     import torch
 
-    from pytest_opclaims.cli import main
+    from opclaims.cli import main
 
     torch.set_num_threads(1)  # tiny models gain nothing from more
     if prepare:

@@ -2,14 +2,17 @@
 
 import os
 import signal
+import warnings
 
-from opclaims.engine import chunks
+import torch
+
+from opclaims.engine import changes
 from opclaims.engine.edits import Edit
 
 
 def flip_the_sign():
-    own = chunks.Change
-    chunks.Change = lambda kind, rows, which, vectors: own(kind, rows, which, -vectors)
+    own = changes.Change
+    changes.Change = lambda kind, rows, which, vectors: own(kind, rows, which, -vectors)
 
 
 def slip_one_layer():
@@ -35,3 +38,13 @@ class DieAtRename:
             own(source, target)
 
         os.replace = replace
+
+
+def a_driver_too_old():
+    def refuse():
+        raise RuntimeError("The NVIDIA driver on your system is too old (found version 12040).")
+
+    torch.cuda.is_available = lambda: bool(
+        warnings.warn("CUDA initialization: The NVIDIA driver is too old", stacklevel=1)
+    )
+    torch.cuda.device_count, torch.cuda.init, torch.version.cuda = lambda: 1, refuse, "13.0"

@@ -11,8 +11,8 @@ import tokenizers
 import torch
 import transformers
 
-from opclaims.engine.load import adopt
-from opclaims.shipped import DATA
+from opclaims.engine.adoption import adopt
+from opclaims.folders import DATA
 
 VOCABULARY = 96
 TEXT_VOCABULARY = 3000

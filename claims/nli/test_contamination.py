@@ -1,10 +1,10 @@
 """RQ3: one direction seldom moves the pairs of another operation. The paper pools its models; we judge each."""
 
 from opclaims.analysis.ranks import mean_spearman
-from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
-from pytest_opclaims import NLI, SIX_OPERATIONS, all_exceed, claim, exceeds, require, require_nli_competence
+from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_nli_competence
+from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
+from pytest_opclaims import NLI, all_exceed, claim, exceeds, require
 
-FOUR_MODELS = PAPER_MODELS["nli"]
 LABEL_GROUPS = NLI.having("label groups")
 
 
@@ -30,7 +30,7 @@ def test_five_pairs_stand_out(contamination):
     assert exceeds(working(contamination).top_five.shared_with_paper, 2.5)
 
 
-@claim("nli-contamination-related", domains=SIX_OPERATIONS, section="RQ3", broken_on=FOUR_MODELS)
+@claim("nli-contamination-related", domains=SIX_OPERATIONS, section="RQ3", broken_on=MODELS)
 def test_those_pairs_share_a_label(contamination):
     """More of the five largest cells share a label than the two in five that chance gives."""
     assert exceeds(working(contamination).top_five.same_label, 2.5)
@@ -67,7 +67,7 @@ def test_selectivity_does_not_fix_independence(contamination, selectivity):
     assert exceeds(source.specification, larger, by=0.5 * abs(larger.mean))
 
 
-@claim("nli-contamination-models", domains=SIX_OPERATIONS, section="D.8", across=FOUR_MODELS)
+@claim("nli-contamination-models", domains=SIX_OPERATIONS, section="D.8", across=MODELS)
 def test_the_breadth_of_interference_differs_by_model(contamination):
     """Cells above 0.07 are most in Qwen2.5, then Phi, then Qwen3; Gemma has at most one."""
     require_nli_competence(*contamination.values())

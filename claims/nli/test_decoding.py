@@ -2,9 +2,10 @@
 
 from statistics import mean
 
-from opclaims.results.models import PAPER_MODELS
+from opclaims.papers.nli.criteria import SIX_OPERATIONS
+from opclaims.papers.nli.terms import MODELS
 from opclaims.terms import COMPONENTS
-from pytest_opclaims import NLI, SIX_OPERATIONS, claim, require
+from pytest_opclaims import NLI, claim, require
 
 DECODING = ("nli-decodable", "nli-within-label")
 
@@ -122,7 +123,7 @@ def test_the_rise_is_the_labels_and_not_whitening(labels):
     assert labels.crossfit.residualised_ratio > max(labels.crossfit.ratio, labels.crossfit.pca_removed_ratio)
 
 
-@claim("nli-probe-depth", domains=NLI.having("label groups"), section="D.9", across=PAPER_MODELS["nli"])
+@claim("nli-probe-depth", domains=NLI.having("label groups"), section="D.9", across=MODELS)
 def test_label_and_operation_probes_peak_apart_only_sometimes(decoding):
     """Somewhere the two probes peak 30% of the depth apart, and somewhere within 10%."""
     gaps = [own[component].depth_from_label_peak for own in decoding.values() for component in COMPONENTS]

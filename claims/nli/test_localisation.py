@@ -1,10 +1,9 @@
 """RQ4: evidence for the label arrives late, through different components in different models."""
 
 from opclaims.analysis.ranks import kendalls_w
-from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
-from pytest_opclaims import NLI, SIX_OPERATIONS, claim, require
-
-FOUR_MODELS = PAPER_MODELS["nli"]
+from opclaims.papers.nli.criteria import SIX_OPERATIONS
+from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
+from pytest_opclaims import NLI, claim, require
 
 
 @claim("nli-lens-late", domains=NLI, section="RQ4")
@@ -20,7 +19,7 @@ def test_it_stays_flat_for_long(localisation):
     assert lens.early_size < 0.2 * lens.peak
 
 
-@claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", across=FOUR_MODELS)
+@claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", across=MODELS)
 def test_qwen2_rises_last(localisation):
     """Qwen2.5 is the last of the four to reach half of its peak."""
     depths = {model: rising(own).half_peak_depth for model, own in localisation.items()}
@@ -40,7 +39,7 @@ def test_gemma_rises_dips_and_surges(localisation):
     assert lens.middle_low < lens.early_high < lens.late_high
 
 
-@claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", across=FOUR_MODELS)
+@claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", across=MODELS)
 def test_gemmas_lead_is_the_largest(localisation):
     """Without the final norm, as the paper reads it, Gemma's peak is the largest of the four."""
     assert max(localisation, key=lambda model: localisation[model].raw_lens.peak) == GEMMA3
@@ -70,7 +69,7 @@ def test_qwen2_is_balanced(localisation):
     assert 0.35 <= localisation.attribution.attention_fraction <= 0.65
 
 
-@claim("nli-no-commit-order", domains=NLI, section="RQ4", across=FOUR_MODELS)
+@claim("nli-no-commit-order", domains=NLI, section="RQ4", across=MODELS)
 def test_operations_commit_in_no_consistent_order(localisation):
     """The four models' orders of commitment agree with a Kendall's W under 0.5."""
     orders = [[own.commitment_depth[name] for name in own.commitment_depth] for own in localisation.values()]

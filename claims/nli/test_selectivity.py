@@ -1,10 +1,9 @@
 """RQ1: each operation's differences lie more in its own subspace than in the others'."""
 
-from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
+from opclaims.papers.nli.criteria import SIX_OPERATIONS
+from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
 from opclaims.terms import COMPONENTS
-from pytest_opclaims import NLI, SIX_OPERATIONS, all_exceed, averaged, claim, require
-
-FOUR_MODELS = PAPER_MODELS["nli"]
+from pytest_opclaims import NLI, all_exceed, averaged, claim, require
 
 
 @claim("nli-selective", domains=NLI, section="RQ1", headline=True)
@@ -64,7 +63,7 @@ def test_attention_leads_in_the_qwens(selectivity):
     assert all_exceed([selectivity.attention.ratio], [selectivity.residual.ratio, selectivity.mlp.ratio])
 
 
-@claim("nli-mlp-strongest", domains=NLI, section="D.1", across=FOUR_MODELS)
+@claim("nli-mlp-strongest", domains=NLI, section="D.1", across=MODELS)
 def test_the_mlp_is_strongest_overall(selectivity):
     """Averaged over the four models, the MLP has the highest peak."""
     residual, attention, mlp = (averaged([own[at].ratio for own in selectivity.values()]) for at in COMPONENTS)
@@ -77,7 +76,7 @@ def test_the_residual_stream_is_weakest(selectivity):
     assert all_exceed([selectivity.attention.ratio, selectivity.mlp.ratio], [selectivity.residual.ratio], by=-0.02)
 
 
-@claim("nli-gemma-most-selective", domains=NLI, section="RQ2", across=FOUR_MODELS)
+@claim("nli-gemma-most-selective", domains=NLI, section="RQ2", across=MODELS)
 def test_gemma_has_the_highest_peak(selectivity):
     """Gemma's best component is more selective than any of the other models'."""
     peaks = {
@@ -116,7 +115,7 @@ def test_edits_do_not_change_length(lengths):
     assert abs(lengths.median_words.corrupted - lengths.median_words.clean) <= 1
 
 
-@claim("nli-lengths-by-operation", domains=NLI, control_of="nli-lengths", uses_weights=False, broken_on=FOUR_MODELS)
+@claim("nli-lengths-by-operation", domains=NLI, control_of="nli-lengths", uses_weights=False, broken_on=MODELS)
 def test_no_operation_changes_length(lengths):
     """That holds for each operation apart."""
     assert lengths.largest_shift <= 1

@@ -1,17 +1,10 @@
 """RQ2: directions made from the differences change the prediction, in most models."""
 
 from opclaims.analysis.ranks import sign_flip
-from opclaims.results.models import GEMMA3, PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
-from opclaims.terms import COMPONENTS, REGIMES
-from pytest_opclaims import (
-    NLI,
-    SIX_OPERATIONS,
-    all_exceed,
-    averaged,
-    claim,
-    require,
-    require_nli_competence,
-)
+from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_nli_competence
+from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL, REGIMES
+from opclaims.terms import COMPONENTS
+from pytest_opclaims import NLI, all_exceed, averaged, claim, require
 
 STEERABLE = (QWEN3_SMALL, PHI3, QWEN2)
 NO_PATCH = "even a pair's own difference flips under 20% of the pairs"
@@ -79,7 +72,7 @@ def test_gemma_does_not_respond_to_a_scaled_dose(steering, heldout_steering):
     assert max(heldout_steering[regime].flip_rate.caa for regime in REGIMES) <= 0.05
 
 
-@claim("nli-geometry-not-control", domains=NLI, section="RQ2", across=PAPER_MODELS["nli"])
+@claim("nli-geometry-not-control", domains=NLI, section="RQ2", across=MODELS)
 def test_selectivity_does_not_predict_steerability(selectivity, steering):
     """The least steerable of the four models is the most selective."""
     require_nli_competence(*steering.values())

@@ -1,7 +1,8 @@
 """Section 4.2: a state composed from the factorization's parts generates the answer."""
 
-from opclaims.results.models import QWEN3_SMALL
-from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require, require_ceiling, require_precision
+from opclaims.papers.operators.criteria import ANIMALS, COUNTRY_LIKE, require_ceiling
+from opclaims.papers.operators.terms import QWEN3_SMALL
+from pytest_opclaims import RELATIONAL, claim, require, require_precision
 
 
 @claim("op-composed-vs-donor", domains=RELATIONAL, section="4.2", headline=True)

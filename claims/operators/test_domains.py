@@ -1,6 +1,6 @@
 """Section 4.8: relations transfer; arithmetic and logic do not."""
 
-from opclaims.results.models import QWEN3_SMALL
+from opclaims.papers.operators.terms import QWEN3_SMALL
 from pytest_opclaims import Domains, claim, require
 
 ARITHMETIC = Domains("arithmetic")
@@ -10,51 +10,53 @@ ADD_N = Domains("add-n")
 
 @claim("op-arithmetic-fails", domains=ARITHMETIC, section="4.8", headline=True)
 @claim("op-logic-fails", domains=LOGIC, section="4.8")
-def test_the_directions_do_not_transfer(heldout, countries):
+def test_the_directions_do_not_transfer(heldout, countries_heldout):
     """On held-out operands, not every pair flips, and the contrast is under 15% of the countries'."""
-    transfers = countries.heldout.flipped_pairs == countries.heldout.pairs and countries.heldout.contrast.low > 0
+    transfers = countries_heldout.flipped_pairs == countries_heldout.pairs and countries_heldout.contrast.low > 0
     require(transfers, "the countries do not transfer either")
     assert heldout.flipped_pairs < heldout.pairs
-    assert heldout.contrast.mean < 0.15 * countries.heldout.contrast.mean
+    assert heldout.contrast.mean < 0.15 * countries_heldout.contrast.mean
 
 
 @claim("op-arithmetic-fair-test", domains=ARITHMETIC, control_of="op-arithmetic-fails")
 @claim("op-logic-fair-test", domains=LOGIC, control_of="op-logic-fails")
-def test_they_still_fail_when_fairly_tested(competence, countries):
+def test_they_still_fail_when_fairly_tested(competence, countries_competence):
     """Scored after the space and at the calibrated dose, a model that can do the task still shows no transfer."""
     require(competence.clean_accuracy >= 0.75, "the model picks the right answer under 75% of the time")
     require(competence.donor_sign_correct >= 0.75, "even a donor patch flips under 75% of the cells")
-    require(countries.competence.contrast.low > 0, "the countries do not transfer at this dose")
+    require(countries_competence.contrast.low > 0, "the countries do not transfer at this dose")
     assert competence.flipped_pairs < competence.pairs
-    assert competence.contrast.mean < 0.15 * countries.competence.contrast.mean
+    assert competence.contrast.mean < 0.15 * countries_competence.contrast.mean
 
 
 @claim("op-domain-gradient", domains=LOGIC.only("logic"), section="4.8")
-def test_relations_arithmetic_and_logic_are_ordered(countries, arithmetic, logic):
+def test_relations_arithmetic_and_logic_are_ordered(countries_geometry, arithmetic_geometry, logic_geometry):
     """From countries to arithmetic to logic, the operator's share falls and the interaction's rises."""
-    first, second, third = countries.geometry.query, arithmetic.geometry.query, logic.geometry.query
+    first, second, third = countries_geometry.query, arithmetic_geometry.query, logic_geometry.query
     assert first.operator > second.operator > third.operator
     assert first.interaction < second.interaction < third.interaction
 
 
 @claim("op-transfer-not-interaction", domains=ARITHMETIC.only("arithmetic"), section="4.8")
-def test_transfer_separates_domains_where_interaction_does_not(animals, arithmetic):
+def test_transfer_separates_domains_where_interaction_does_not(
+    animals_geometry, arithmetic_geometry, animals_heldout, arithmetic_heldout
+):
     """Animals and arithmetic are within 5 points on interaction, but their shares of flipped pairs differ by a half."""
-    assert abs(animals.geometry.query.interaction - arithmetic.geometry.query.interaction) <= 0.05
-    assert flipped_share(animals.heldout) - flipped_share(arithmetic.heldout) >= 0.5
+    assert abs(animals_geometry.query.interaction - arithmetic_geometry.query.interaction) <= 0.05
+    assert flipped_share(animals_heldout) - flipped_share(arithmetic_heldout) >= 0.5
 
 
 @claim("op-addn-between", domains=ADD_N, section="4.8, A")
-def test_add_n_lies_between_arithmetic_and_relations(heldout, arithmetic, countries):
+def test_add_n_lies_between_arithmetic_and_relations(heldout, arithmetic_heldout, countries_heldout):
     """On held-out operands, add-N flips more pairs than arithmetic and fewer than countries; so for the margin."""
-    assert flipped_share(arithmetic.heldout) < flipped_share(heldout) < flipped_share(countries.heldout)
-    assert arithmetic.heldout.steered < heldout.steered < countries.heldout.steered
+    assert flipped_share(arithmetic_heldout) < flipped_share(heldout) < flipped_share(countries_heldout)
+    assert arithmetic_heldout.steered < heldout.steered < countries_heldout.steered
 
 
 @claim("op-addn-collinear", domains=ADD_N, section="4.8, A")
-def test_add_n_directions_are_the_most_collinear(geometry, arithmetic, countries):
+def test_add_n_directions_are_the_most_collinear(geometry, arithmetic_geometry, countries_geometry):
     """One line holds at least 70% of the add-N directions' variance, more than for arithmetic or countries."""
-    assert geometry.collinearity > max(arithmetic.geometry.collinearity, countries.geometry.collinearity)
+    assert geometry.collinearity > max(arithmetic_geometry.collinearity, countries_geometry.collinearity)
     assert geometry.collinearity >= 0.7
 
 

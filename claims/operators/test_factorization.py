@@ -1,7 +1,8 @@
 """Sections 4.3, 4.4 and 4.6: how the state divides into operand and operator."""
 
-from opclaims.results.models import GEMMA2
-from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require
+from opclaims.papers.operators.criteria import ANIMALS, COUNTRY_LIKE
+from opclaims.papers.operators.terms import GEMMA2
+from pytest_opclaims import RELATIONAL, claim, require
 
 SYNCRETIC = COUNTRY_LIKE.having("syncretic")
 
@@ -60,9 +61,9 @@ def test_the_position_pattern_repeats_on_animals(geometry):
 
 
 @claim("op-animals-interaction", domains=ANIMALS, section="4.5")
-def test_animals_carry_more_interaction(geometry, countries):
+def test_animals_carry_more_interaction(geometry, countries_geometry):
     """Animals have at least 1.5 times the countries' share of interaction."""
-    assert geometry.query.interaction >= 1.5 * countries.geometry.query.interaction
+    assert geometry.query.interaction >= 1.5 * countries_geometry.query.interaction
 
 
 @claim("op-distinct-syncretic", domains=SYNCRETIC, section="4.4")

@@ -1,7 +1,8 @@
 """Section 4.2: at a calibrated dose steering produces the answer, and an overdose destroys the text."""
 
-from opclaims.results.models import QWEN3_LARGE
-from pytest_opclaims import COUNTRY_LIKE, claim, require, require_ceiling
+from opclaims.papers.operators.criteria import COUNTRY_LIKE, require_ceiling
+from opclaims.papers.operators.terms import QWEN3_LARGE
+from pytest_opclaims import claim, require
 
 
 @claim("op-overdose-silent", domains=COUNTRY_LIKE, section="4.2")

@@ -1,6 +1,7 @@
 """Section 4.1: the null battery."""
 
-from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require, require_precision
+from opclaims.papers.operators.criteria import ANIMALS, COUNTRY_LIKE
+from pytest_opclaims import RELATIONAL, claim, require, require_precision
 
 NO_EFFECT = "the real swap has no effect to remove"
 

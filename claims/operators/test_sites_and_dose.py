@@ -1,6 +1,7 @@
 """Section 4.1: where the vector must land, and how the effect follows the dose."""
 
-from pytest_opclaims import COUNTRY_LIKE, claim, require
+from opclaims.papers.operators.criteria import COUNTRY_LIKE
+from pytest_opclaims import claim, require
 
 NO_EFFECT = "steering has no effect to compare with"
 

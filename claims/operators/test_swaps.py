@@ -1,7 +1,8 @@
 """Section 4.1: adding the difference of two operator directions swaps the relation."""
 
-from opclaims.results.models import GEMMA2, PAPER_MODELS, QWEN3_LARGE, QWEN3_SMALL
-from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require
+from opclaims.papers.operators.criteria import ANIMALS, COUNTRY_LIKE
+from opclaims.papers.operators.terms import GEMMA2, MODELS, QWEN3_LARGE, QWEN3_SMALL
+from pytest_opclaims import RELATIONAL, claim, require
 
 NO_EFFECT = "the swap has no effect to compare with"
 
@@ -78,7 +79,7 @@ def test_no_one_operator_carries_the_result(swap):
     assert swap.without_one_operator.least_contrast >= 0.7 * swap.contrast.mean
 
 
-@claim("op-gemma-strongest", domains=RELATIONAL.only("countries"), section="4.7", across=PAPER_MODELS["operators"])
+@claim("op-gemma-strongest", domains=RELATIONAL.only("countries"), section="4.7", across=MODELS)
 def test_gemmas_effects_are_the_largest(swap, geometry):
     """Of the three models, Gemma has the largest contrast and the smallest interaction."""
     assert max(swap, key=lambda model: swap[model].contrast.mean) == GEMMA2

@@ -1,6 +1,7 @@
 """Section 3 and Appendix A: the answers' tokens."""
 
-from pytest_opclaims import COUNTRY_LIKE, RELATIONAL, claim
+from opclaims.papers.operators.criteria import COUNTRY_LIKE
+from pytest_opclaims import RELATIONAL, claim
 
 
 @claim("op-token-guard", domains=COUNTRY_LIKE.having("syncretic"), section="3, A", uses_weights=False)

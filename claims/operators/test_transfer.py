@@ -1,6 +1,7 @@
 """Section 4.5: the directions work on other operands, in other frames and under other words."""
 
-from pytest_opclaims import ANIMALS, COUNTRY_LIKE, RELATIONAL, claim, require
+from opclaims.papers.operators.criteria import ANIMALS, COUNTRY_LIKE
+from pytest_opclaims import RELATIONAL, claim, require
 
 NO_EFFECT = "the swap has no effect to transfer"
 

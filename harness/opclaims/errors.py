@@ -13,6 +13,10 @@ class ModelError(OpclaimsError):
     """A model cannot be fetched, loaded or trusted."""
 
 
-def first_line(error: BaseException) -> str:
+class Unmeasurable(ModelError):
+    """This model has no such quantity. The claims that need it are inconclusive, and the rest run."""
+
+
+def first_line(error: object) -> str:
     """The gist of another library's error."""
     return next((line.strip() for line in str(error).splitlines() if line.strip()), type(error).__name__)

@@ -1,9 +1,19 @@
 """The few fixed sets that the engine, the experiments, the claims and the report all name."""
 
-from typing import Literal, get_args
+from enum import StrEnum
+from typing import Any, Literal, TypeVar, get_args
 
 Component = Literal["residual", "attention", "mlp"]
 COMPONENTS: tuple[Component, ...] = get_args(Component)
 
-Regime = Literal["forward", "inverse"]  # of steering: toward the changed label, or back from it
-REGIMES: tuple[Regime, ...] = get_args(Regime)
+Summary = dict[str, Any]  # an experiment's figures by name, nested
+
+Value = TypeVar("Value")
+
+
+class Scale(StrEnum):
+    QUICK = "quick"
+    PAPER = "paper"
+
+    def pick(self, quick: Value, paper: Value) -> Value:
+        return quick if self is Scale.QUICK else paper

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from opclaims.analysis import factorization, geometry, layers
+from opclaims.analysis import factorization, geometry
+from opclaims.papers.operators import bands
 
 shapes = st.tuples(st.integers(2, 7), st.integers(2, 5), st.integers(1, 6))
 seeds = st.integers(0, 1000)
@@ -66,7 +67,7 @@ def test_both_estimates_of_a_cell_equal_plain_fits_without_it(shape, seed):
     ],
 )
 def test_the_band_rule_gives_the_papers_layers(depth, band):
-    assert layers.band(depth) == band
+    assert bands.band(depth) == band
 
 
 def test_principal_angles_have_no_spurious_dimension():

@@ -3,9 +3,10 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import tiny
+from opclaims.engine.adoption import adopt
 from opclaims.engine.checkpoint import locate
 from opclaims.engine.edits import Variant
-from opclaims.engine.load import adopt, load_model, load_module
+from opclaims.engine.load import load_model, load_module
 from opclaims.errors import ModelError
 
 
@@ -69,8 +70,8 @@ def test_longrope_is_refused_past_the_length_where_it_changes_the_prefix():
 
 
 def test_the_digest_follows_the_contents_of_the_weights(folder):
-    before = locate(str(folder)).weights_digest
+    before = locate(str(folder)).digests
     tiny.module("llama").save_pretrained(folder)
-    assert locate(str(folder)).weights_digest == before
+    assert locate(str(folder)).digests == before
     tiny.module("llama", seed=1).save_pretrained(folder)
-    assert locate(str(folder)).weights_digest != before
+    assert locate(str(folder)).digests != before

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 
 import oracle
 import tiny
+from opclaims.engine.adoption import adopt
 from opclaims.engine.edits import Edit, Variant
-from opclaims.engine.load import adopt
 from opclaims.terms import COMPONENTS
 
 EVERY_TOKEN = np.arange(tiny.VOCABULARY)

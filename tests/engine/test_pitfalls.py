@@ -10,10 +10,10 @@ from transformers import AutoTokenizer
 
 import oracle
 import tiny
+from opclaims.engine.adoption import adopt
 from opclaims.engine.attribution import Unembedding
 from opclaims.engine.edits import Edit, Variant
-from opclaims.engine.load import adopt
-from opclaims.errors import DataError, ModelError
+from opclaims.errors import DataError, ModelError, Unmeasurable
 from opclaims.stimuli.nli import Prompt
 from opclaims.stimuli.tokens import Tokenizer
 from opclaims.terms import COMPONENTS
@@ -176,3 +176,40 @@ def test_running_out_of_memory_halves_the_chunk_and_goes_on():
     most = 0
     with pytest.raises(ModelError, match="out of memory"):
         logits(model, Variant(LONG))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.capture([Variant(SHORT)], [1], ["attn"]), "'attn' is no component"),
+        (lambda model: model.capture([Variant(SHORT)], [1], positions=[0, 1, 2]), "3 positions for 1"),
+        (lambda model: model.read([Variant(SHORT)], [[1], [2]]), "2 lists of tokens for 1"),
+        (lambda model: model.read([Variant(SHORT)], [[-1]]), "-1 is no token"),
+        (lambda model: model.read([Variant("text")], [[1]]), "encode the text first"),
+        (lambda model: model.log_probabilities([Variant(SHORT)], [(1,), (2,)]), "2 continuations for 1"),
+        (lambda model: model.log_probabilities([Variant(SHORT)], [()]), "at least one token"),
+        (lambda model: Tokenizer(tiny.tokenizer()).encode("text"), r"encode\(\['text'\]\)"),
+    ],
+)
+def test_a_call_that_has_no_one_meaning_is_an_error(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(tiny.pair("llama")[1])
+
+
+def test_finite_states_whose_sum_overflows_float16_are_no_error():
+    model, large = adopt(tiny.module("llama").half()), Edit("add", [3], np.full((1, tiny.WIDTH), 30_000))
+    assert np.isfinite(model.capture([Variant(SHORT, (large,))], [3])).all()
+
+
+def test_glms_components_add_up_to_each_blocks_change():
+    residual, attention, mlp = adopt(tiny.module("glm4", head_dim=8)).capture([Variant(LONG)], range(4), COMPONENTS)
+    assert_allclose(np.diff(residual, axis=0), (attention + mlp)[1:], atol=1e-4)
+
+
+def test_components_that_do_not_add_up_are_neither_read_nor_edited():
+    model = adopt(tiny.module("granite", residual_multiplier=0.22))
+    model.capture([Variant(LONG)], [1])
+    with pytest.raises(Unmeasurable, match="cannot be told apart"):
+        model.capture([Variant(LONG)], [1], ["mlp"])
+    with pytest.raises(Unmeasurable):
+        logits(model, Variant(LONG, (Edit("add", [1], VECTOR, component="attention"),)))

@@ -3,19 +3,20 @@ import pytest
 
 import oracle
 import tiny
+from opclaims.catalog.subject import Subject
 from opclaims.engine.edits import Edit, Variant
-from opclaims.experiments.nli.activations import Activations
-from opclaims.experiments.nli.directions import mean_shift, principal
-from opclaims.experiments.nli.steerer import Steerer
-from opclaims.experiments.operators import competence, labellings, matching, swap
-from opclaims.experiments.operators.paradigm import FIRST, Paradigm
-from opclaims.experiments.subject import Scale, Subject
-from opclaims.stimuli.domains import nli_domain, shipped_grid
+from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.directions import mean_shift, principal
+from opclaims.papers.nli.steerer import Steerer
+from opclaims.papers.operators import competence, labellings, matching, swap
+from opclaims.papers.operators.paradigm import FIRST, Paradigm
+from opclaims.stimuli.domains import grid_domain, nli_domain
 from opclaims.stimuli.guard import Cell
 from opclaims.stimuli.nli import Prompt
 from opclaims.stimuli.tokens import Tokenizer
+from opclaims.terms import Scale
 
-COUNTRIES = shipped_grid("countries").stimuli
+COUNTRIES = grid_domain("countries").stimuli
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def gemma():
 def short_task(pairs):
     labels = {"entailment": "Yes", "neutral": "Maybe", "contradiction": "No"}
     prompt = Prompt(template="{premise} {hypothesis} Answer:", labels=labels)
-    return nli_domain().stimuli.first(pairs).model_copy(update={"prompt": prompt})
+    return nli_domain().stimuli.sample(pairs).model_copy(update={"prompt": prompt})
 
 
 def test_euro_is_in_europe_for_the_paper_and_not_as_a_word():
@@ -62,7 +63,7 @@ def test_the_audits_order_of_classes(text, expected):
 
 def test_arithmetic_is_scored_after_the_space_and_words_with_theirs():
     tokenizer = Tokenizer(tiny.tokenizer())
-    arithmetic = competence.after_the_space(shipped_grid("arithmetic").stimuli, tokenizer)
+    arithmetic = competence.after_the_space(grid_domain("arithmetic").stimuli, tokenizer)
     assert (arithmetic.prompt("2,1", "plus"), arithmetic.continuation("2,1", "plus")) == (
         "The result of 2 plus 1 is ",
         "3",
@@ -124,7 +125,7 @@ def test_nli_activations_are_kept_in_slices_that_join_up(gemma, monkeypatch):
         return [Activations(subject, task).read(name) for name in ("mlp/3", "lens", "clean_logits")]
 
     whole = captured()
-    monkeypatch.setattr("opclaims.experiments.nli.activations._SLICE", 5)
+    monkeypatch.setattr("opclaims.papers.nli.activations._SLICE", 5)
     for joined, expected in zip(captured(), whole, strict=True):
         np.testing.assert_allclose(joined, expected, atol=1e-4)
     assert len(stored) == 1 + 3

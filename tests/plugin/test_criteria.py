@@ -4,22 +4,25 @@ import json
 import re
 import runpy
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from opclaims.experiments.catalog import EXPERIMENTS
-from opclaims.results import published
-from opclaims.results.figures import Figures, MissingFigureError, leaves
-from opclaims.results.models import PAPER_MODELS, PHI3, QWEN2, QWEN3_SMALL
-from opclaims.stimuli.domains import grid_domains, nli_domain
-from pytest_opclaims import all_exceed, exceeds, listing
-from pytest_opclaims.claim import GRID_FIXTURES
-from pytest_opclaims.criteria import Inconclusive
-from pytest_opclaims.judging import Source, judge, view
+from opclaims.catalog import registry
+from opclaims.cli import listing
+from opclaims.figures import leaves
+from opclaims.judging.claims import claims_in
+from opclaims.judging.criteria import Inconclusive
+from opclaims.judging.judge import judge
+from opclaims.judging.tables import Tables
+from opclaims.judging.views import Figures
+from opclaims.papers.nli.terms import PHI3, QWEN2, QWEN3_SMALL
+from opclaims.records import published
+from pytest_opclaims import all_exceed, exceeds
 
-CLAIMS = listing.shipped_claims()
-DOMAINS = [*grid_domains([]), nli_domain()]
+PAPERS = [paper for paper in registry.papers() if paper.name in ("operators", "nli")]
+PAPER_OF = {claim: paper for paper in PAPERS for claim in claims_in(paper.claims)}
+CLAIMS = list(PAPER_OF)
+DOMAINS = [domain for paper in PAPERS for domain in paper.shipped]
 ROOT = Path(__file__).parents[2]
 # The papers pool these over their models. What they print for a single model refutes them there.
 FALSE_FOR_ONE_MODEL = {"nli-contamination-sparse": (PHI3, QWEN2)}
@@ -52,8 +55,9 @@ def assignments(text):
 
 
 def judged(claim, model, domain, support="", denial=""):
-    def figures(model, experiment, grid):
-        summary = {} if claim.id in ONLY_POOLED else published.summary(domain.paper, model, experiment, grid)
+    def fetch(source):
+        model, experiment, grid = source.model, source.experiment.name, source.domain.name
+        summary = {} if claim.id in ONLY_POOLED else published.summary(model, experiment, grid)
         for text, put in ((support, dict.setdefault), (denial, dict.__setitem__)):
             for only, name, where, path, value in assignments(text):
                 if (name, where or domain.name) == (experiment, grid) and (only or "") in model:
@@ -62,29 +66,19 @@ def judged(claim, model, domain, support="", denial=""):
                     for parent in parents:
                         level = level.setdefault(parent, {})
                     put(level, last, json.loads(value))
-        return view(Source(model, grid, experiment), lambda: summary)
+        return summary
 
-    def argument(name):
-        if name in GRID_FIXTURES:
-            return SimpleNamespace(**{each: figures(model, each, GRID_FIXTURES[name]) for each in EXPERIMENTS})
-        if claim.across:
-            return {each: figures(each, name, domain.name) for each in claim.across}
-        return figures(model, name, domain.name)
-
-    return judge(claim, {name: argument(name) for name in claim.parameters})
+    return judge(claim, Tables(fetch, domain, claim.across or model))
 
 
 def cases(claim):
     """Each (model, domain, verdict) on which the figures are enough for a verdict."""
-    models = claim.across[:1] or claim.about or PAPER_MODELS[claim.domains.paper]
+    models = claim.across[:1] or claim.about or PAPER_OF[claim].models
     for model in (model for model in models if model not in claim.not_about):
         for domain in filter(claim.domains.admit, DOMAINS):
-            try:
-                verdict = judged(claim, model, domain, EXAMPLES[claim.id][0]).verdict
-            except MissingFigureError:
-                continue
-            if verdict != "inconclusive":
-                yield model, domain, verdict
+            verdict = judged(claim, model, domain, EXAMPLES[claim.id][0])
+            if verdict.outcome != "inconclusive" and "MissingFigureError" not in verdict.reason:
+                yield model, domain, verdict.outcome
 
 
 @pytest.mark.parametrize("claim", CLAIMS, ids=lambda claim: claim.key)
@@ -99,9 +93,9 @@ def test_each_of_its_asserts_fails_on_figures_that_deny_it(claim):
     (support, denials), found = EXAMPLES[claim.id], list(cases(claim))
     model, domain, verdict = next((case for case in found if case[2] == "holds"), found[0])
     judgements = [judged(claim, model, domain, support, denial) for denial in denials]
-    assert [judgement.verdict for judgement in judgements] == ["refuted"] * len(denials)
+    assert [judgement.outcome for judgement in judgements] == ["refuted"] * len(denials)
     if verdict == "holds" and claim.id != "op-animals-nulls":  # its asserts are those of two other claims
-        assert {judgement.reason for judgement in judgements} == set(claim.criteria.values())
+        assert {judgement.reason for judgement in judgements} == set(claim.wording.asserts.values())
 
 
 def named(id):
@@ -126,7 +120,7 @@ def named(id):
 )
 def test_less_data_or_a_failed_precondition_is_inconclusive(id, figures, reason):
     judgement = judged(named(id), QWEN3_SMALL, DOMAINS[0], EXAMPLES[id][0], figures)
-    assert judgement.verdict == "inconclusive"
+    assert judgement.outcome == "inconclusive"
     assert reason in judgement.reason
 
 
@@ -141,32 +135,32 @@ def test_a_ranking_within_noise_is_inconclusive_unless_another_is_clearly_wrong(
 
 
 def test_a_check_that_fails_while_measuring_is_not_a_refutation():
-    def measure():
+    def measure(source):
         raise AssertionError("inside a library")
 
     with pytest.raises(AssertionError, match="inside a library"):
-        judge(named("op-swap-flips"), {"swap": view(Source("", "", "swap"), measure)})
+        judge(named("op-swap-flips"), Tables(measure, DOMAINS[0], "model"))
 
 
 def test_a_published_figure_is_missed_past_its_tolerance():
-    summary = published.summary("operators", QWEN3_SMALL, "swap", "countries")
+    summary = published.summary(QWEN3_SMALL, "swap", "countries")
     summary["contrast"]["mean"] += 2
     summary["contrast"]["low"] += 1
-    found = published.reproduce(summary, published.figures("operators", QWEN3_SMALL, "swap", "countries"))
+    found = published.reproduce(summary, published.figures(QWEN3_SMALL, "swap", "countries"))
     assert [entry["figure"] for entry in found if not entry["reproduced"]] == ["contrast.mean"]
 
 
 @pytest.mark.parametrize("domain", DOMAINS, ids=lambda domain: domain.name)
 def test_each_published_figure_is_one_that_its_experiment_measures(domain):
-    for experiment in EXPERIMENTS:
-        if figures := published.figures(domain.paper, QWEN3_SMALL, experiment, domain.name):
+    for experiment in registry.experiments():
+        if figures := published.figures(QWEN3_SMALL, experiment, domain.name):
             recorded = ROOT.glob(f"snapshots/*/*/{domain.name}/{experiment}.json")
             ours = {path for file in recorded for path, _ in leaves(json.loads(file.read_text())["summary"])}
             assert {figure.path for figure in figures} <= ours, experiment
 
 
-def test_every_row_of_the_ledger_is_a_test_or_has_a_reason(shared):
-    ledger = set(re.findall(r"^\| ((?:op|nli)-[\w-]+) \|", shared("claims.md").read_text(), re.MULTILINE))
+def test_every_claim_of_the_papers_is_a_test_or_has_a_reason():
+    ledger = set(Path(__file__).with_name("claim_ids.txt").read_text().split())
     assert ledger == {claim.id for claim in CLAIMS if not claim.control_of} | listing.not_tests().keys()
 
 

@@ -39,9 +39,9 @@ def test_a_random_model_does_not_get_the_headline_claims(here):
 def test_only_what_is_selected_is_measured_and_then_it_is_cached(here):
     (here / "conftest.py").write_text("raise SystemExit('a stranger')")
     (here / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
-    assert "1 experiments measured, 0 cached" in opclaims(here, "run", *SWAP).output
+    assert "1 experiment measured, 0 cached" in opclaims(here, "run", *SWAP).output
     assert "0 experiments measured, 1 cached" in opclaims(here, "run", *SWAP).output
-    assert "1 experiments measured, 0 cached" in opclaims(here, "run", *SWAP, "--no-cache").output
+    assert "1 experiment measured, 0 cached" in opclaims(here, "run", *SWAP, "--no-cache").output
 
 
 def test_a_run_without_a_verdict_on_the_weights_fails(here):
@@ -114,7 +114,7 @@ def test_a_hub_that_refuses_or_is_down_gives_a_short_error(tmp_path, status, cod
         else:
             hub.server_close()
         environment = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path), "NO_PROXY": "*"}
-        command = [sys.executable, "-m", "pytest_opclaims", "run", "-q", "--model=some/model"]
+        command = [sys.executable, "-m", "opclaims", "run", "-q", "--model=some/model"]
         done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
         if status:
             hub.shutdown()
@@ -149,7 +149,7 @@ def test_check_says_when_a_grid_is_too_small_and_names_an_experiment_left_withou
 def test_collection_and_help_load_neither_torch_nor_a_model():
     script = """
 import sys, pytest
-from pytest_opclaims.cli import main
+from opclaims.cli import main
 assert pytest.main(["-m", "claims", "--collect-only", "-q"]) == pytest.main(["--help"]) == main(["list"]) == 0
 assert not {"torch", "transformers"} & sys.modules.keys()
 """
@@ -172,7 +172,7 @@ def test_plain_pytest_leaves_claims_out_and_any_option_selects_them(here, option
 
 def test_the_lens_claims_run_only_when_named(here):
     plain = opclaims(here, "run", "--model=model", "-k", "op-jlens or op-additive")
-    assert "The Jacobian-lens claims were not run" in plain.output
+    assert "not run: the Jacobian-lens claims" in plain.output
     assert not any("jlens" in id for id, _ in plain.verdicts)
     named = opclaims(here, "run", "--model=model", "-m", "jlens", "--snapshot-update")
     assert named.status == 0, named.output

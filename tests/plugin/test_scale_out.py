@@ -15,13 +15,15 @@ from transformers import AutoTokenizer
 
 import tiny
 from command import opclaims
+from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
 from opclaims.engine.edits import Variant
-from opclaims.results.models import GEMMA2, GEMMA3, PHI3, QWEN2, QWEN3_LARGE, QWEN3_SMALL
+from opclaims.papers.nli.terms import GEMMA3, PHI3, QWEN2
+from opclaims.papers.operators.terms import GEMMA2, QWEN3_LARGE, QWEN3_SMALL
+from opclaims.records.verdicts import controls_of, verdict_phrase
 from opclaims.stimuli.domains import nli_domain
 from opclaims.stimuli.nli import LABELS
 from opclaims.stimuli.tokens import Tokenizer
-from pytest_opclaims.listing import shipped_claims
 
 ROOT = Path(__file__).parents[2]
 STAND_INS = {
@@ -54,7 +56,7 @@ def able_at_nli(architecture, seed, task, folder):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
-    pairs = nli_domain().stimuli.first(12).pairs
+    pairs = nli_domain().stimuli.sample(12).pairs
     (folder / "pairs.jsonl").write_text("".join(pair.model_dump_json() + "\n" for pair in pairs))
     (folder / "prompt.toml").write_text(PROMPT)
     task = nli_domain(folder / "pairs.jsonl", folder / "prompt.toml").stimuli
@@ -89,7 +91,7 @@ def test_every_nli_claim_is_judged_and_steering_is_measured(on_workers):
     _, done = on_workers
     assert done.status == 0, done.output[-3000:]
     judged = {entry["statement"] for entry in done.results["claims"]}
-    assert {claim.statement for claim in shipped_claims() if claim.domains.paper == "nli" or claim.across} <= judged
+    assert {claim.statement for claim in known_claims() if claim.id.startswith("nli-") or claim.across} <= judged
     assert not [entry for entry in done.results["claims"] if "NLI" in entry["reason"] or entry["verdict"] == "error"]
 
 
@@ -110,7 +112,7 @@ def test_the_gpu_workflows_command_runs_on_a_cpu_and_tests_published_figures(pro
     steps = yaml.safe_load((ROOT / ".github/workflows/gpu.yml").read_text())["jobs"]["claims"]["steps"]
     command = shlex.split(next(step["run"] for step in steps if step.get("id") == "claims"))
     assert command[:2] == [".venv/bin/opclaims", "run"]
-    chosen = [*MODELS, "-k", "op-swap-flips or op-gemma-strongest"]
+    chosen = [*MODELS, "--device=cpu", "-k", "op-swap-flips or op-gemma-strongest"]
     recording = opclaims(project, *command[1:], *chosen, "--snapshot-update")
     done = opclaims(project, *command[1:], *chosen)
     assert (recording.status, done.status) == (0, 0)
@@ -127,11 +129,7 @@ def test_the_whole_operator_paper_runs(tmp_path, shared, architecture):
     tiny.save(tmp_path / "model", architecture, words=words)
     done = opclaims(tmp_path, "run", "--model=model", "-k", "op-", "--snapshot-update")
     assert done.status == 0, done.output[-3000:]
-    expected = {
-        claim.id
-        for claim in shipped_claims()
-        if claim.domains.paper == "operators" and not (claim.across or claim.jlens)
-    }
+    expected = {claim.id for claim in known_claims() if claim.id.startswith("op-") and not (claim.across or claim.slow)}
     assert {id for id, _ in done.verdicts} == expected
 
 
@@ -175,3 +173,10 @@ def test_workers_take_the_gpus_in_turn(monkeypatch):
         (f"cuda:{at}", "bfloat16") for at in (0, 1, 0)
     ]
     assert devices.choose("cuda:0", None, 1)[0] == "cuda:0"
+
+
+def test_a_claim_across_models_names_the_controls_of_each(on_workers):
+    claims = on_workers[1].results["claims"]
+    entry = next(entry for entry in claims if " + " in entry["model"] and entry["controls"])
+    assert len({control["model"] for control in controls_of(entry, claims)}) == len(entry["model"].split(" + "))
+    assert "; control " in verdict_phrase(entry, claims)

@@ -18,7 +18,7 @@ from faults import DieAtRename, flip_the_sign, slip_one_layer
 from opclaims.engine.checkpoint import locate
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.load import load_model
-from opclaims.shipped import DATA
+from opclaims.folders import DATA
 
 SWAP = ["run", "-k", "op-swap-flips", "--domain=grid.toml"]
 
@@ -135,7 +135,7 @@ def test_a_change_is_measured_again_and_named_first(recorded, change, causes):
     options = change(recorded) or []
     done = opclaims(recorded, *SWAP, *(["--model=model"] if change is not add_an_adapter else []), *options)
     diff = opclaims(recorded, "diff", "snapshots", done.run)
-    assert "1 experiments measured" in done.output
+    assert "1 experiment measured" in done.output
     title, *named = diff.output.split("\n\n")[0].splitlines()
     assert title == "What changed:"
     assert len(named) == len(causes)
@@ -165,9 +165,10 @@ def test_diff_flags_an_unfinished_run_and_refuses_what_it_cannot_compare(recorde
     results.write_text(results.read_text().replace('"finished": true', '"finished": false'))
     next(results.parent.rglob("op-swap-flips.json")).unlink()
     done = opclaims(recorded, "diff", "snapshots", "results", "--markdown")
-    assert done.status == 0
+    assert done.status == 2
     assert "- `the new run is unfinished" in done.output
-    assert "1 tables and verdicts are only in the old folder" in done.output
+    assert "tables and verdicts only in the old folder: 1" in done.output
+    assert "No drift" not in done.output
     done = opclaims(recorded, "diff", "snapshots", "model")
     assert (done.status, "nothing can be compared" in done.output) == (2, True)
 
@@ -213,11 +214,11 @@ def test_two_runs_at_once_on_a_truncated_cache_measure_once_and_agree(recorded):
 
 def test_a_snapshot_that_no_test_reads_is_reported_and_kept(here):
     (here / "conftest.py").write_text('pytest_plugins = ["pytest_opclaims"]')
-    claim = "from pytest_opclaims import *\n@claim('NAME', domains=ANIMALS)\ndef test(heldout): assert heldout.pairs"
+    claim = "from pytest_opclaims import *\n@claim('NAME', domains=RELATIONAL)\ndef test(heldout): assert heldout.pairs"
     for name in ("first", "renamed"):
         (here / "test_own.py").write_text(claim.replace("NAME", name))
         done = opclaims(here, "--model=model", "--snapshot-update", program="pytest")
-    [orphan] = done.results["orphans"]
+    orphan, _ = done.results["orphans"]
     assert orphan.endswith("animals/verdicts/first.json")
     assert orphan in done.output
     assert (here / "snapshots" / orphan).exists()

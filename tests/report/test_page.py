@@ -11,7 +11,7 @@ NASTY = ["<script>document.title='run'</script>", "=1+1", "$\\frac$", "<img src=
 
 @pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH")
 def test_the_report_works_offline_at_any_width_and_text_stays_text(here):
-    rows = "".join(f"{operand},Rome,euro,Asia\n" for operand in NASTY)
+    rows = "".join(f"{operand},Rome {at},euro {at},Asia {at}\n" for at, operand in enumerate(NASTY))
     (here / "grid.csv").write_text(f"operand,capital,<b>currency,$x^$\n{rows}")
     opclaims(here, "run", "--model=model", "--domain=grid.csv", "-k", "op-swap- or op-composed-vs-donor or op-additive")
     assert opclaims(here, "report", "results", "--out=report.html").status == 0

@@ -4,11 +4,11 @@ import shutil
 import pytest
 
 from opclaims.errors import OpclaimsError
+from opclaims.folders import DATA
 from opclaims.results import provenance
 from opclaims.results.cache import Cache
-from opclaims.results.study import Settings, Study
-from opclaims.shipped import DATA
-from opclaims.stimuli.domains import grid_domain, shipped_grid
+from opclaims.results.study import Study
+from opclaims.stimuli.domains import grid_domain
 
 
 def making(text):
@@ -45,32 +45,34 @@ def test_a_full_disk_is_an_error_that_leaves_the_old_entry_whole(tmp_path):
     [
         ("engine/attention.py", True),
         ("analysis/bootstrap.py", True),
-        ("analysis/layers.py", True),
+        ("papers/operators/bands.py", True),
         ("stimuli/tokens.py", True),
-        ("experiments/operators/paradigm.py", True),
-        ("experiments/operators/audit.py", False),
-        ("experiments/nli/steering.py", False),
+        ("papers/operators/paradigm.py", True),
+        ("papers/operators/audit.py", False),
+        ("papers/nli/steering.py", False),
         ("report/page.py", False),
+        ("papers/operators/criteria.py", False),
     ],
 )
 def test_the_key_follows_the_code_that_an_experiment_runs(tmp_path, monkeypatch, edited, remeasures):
     monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "opclaims"))
-    before = provenance.code_digest.__wrapped__("opclaims.experiments.operators.swap")
+    before = provenance.source_digest(["opclaims.papers.operators.swap"])
     with (provenance.PACKAGE / edited).open("a") as file:
         file.write("\nCHANGED = 1\n")
-    assert (provenance.code_digest.__wrapped__("opclaims.experiments.operators.swap") != before) == remeasures
+    assert (provenance.source_digest(["opclaims.papers.operators.swap"]) != before) == remeasures
 
 
 def test_a_cached_table_loads_no_weights_and_other_settings_miss(here, monkeypatch):
     monkeypatch.setenv("OPCLAIMS_CACHE", str(here / "cache"))
-    studies = [Study(str(here / "model"), settings) for settings in (None, None, Settings(dtype="bfloat16"))]
-    first, again, other = (study.table("heldout", shipped_grid("animals")) for study in studies)
+    studies = [Study(here / "model", dtype=dtype) for dtype in (None, None, "bfloat16")]
+    first, again, other = (study.table("heldout", grid_domain("animals")) for study in studies)
     assert (first.cached, again.cached, other.cached) == (False, True, False)
     assert again.summary == first.summary != other.summary
-    assert ["model" in vars(study.subject) for study in studies] == [False, False, True]  # one model at a time
+    assert ["model" in vars(study.subject) for study in studies] == [True, False, True]
 
 
 def test_a_copy_of_a_grid_shares_its_measurement_and_not_its_place(here):
-    study, copy = Study(str(here / "model")), grid_domain(shutil.copy(DATA / "grids" / "logic.toml", here))
-    shipped, copied = (study.table("heldout", domain) for domain in (shipped_grid("logic"), copy))
-    assert (shipped.domain_folder, copied.domain_folder, copied.cached) == ("logic", copy.folder, True)
+    copy = grid_domain(shutil.copy(DATA / "grids" / "logic.toml", here))
+    shipped, copied = (Study(here / "model").table("heldout", domain) for domain in ("logic", copy))
+    assert copy.folder != "logic"
+    assert (copied.summary, copied.cached) == (shipped.summary, True)

@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 from opclaims.errors import ModelError
-from opclaims.experiments.subject import Measurement
-from opclaims.results.comparison import Comparison
-from opclaims.results.export import export
-from opclaims.results.tables import table_saver
+from opclaims.records.comparison import Comparison
+from opclaims.records.export import export
+from opclaims.results.tables import as_parquet
 
 
 def compare(old, new, experiment="swap", dtype="float32"):
@@ -34,8 +33,8 @@ def test_bfloat16_is_allowed_its_own_noise():
 
 def test_a_figure_on_one_side_is_drift_and_provenance_alone_is_not():
     assert compare({"clean": 1.0}, {"clean": 1.0, "new": 2.0}).drifted
-    old, new = ({"provenance": {"libraries": {"torch": version}}, "verdict": "holds"} for version in ("2.11", "2.13"))
-    comparison = Comparison().add(Path("a/verdicts/b.json"), old, new)
+    old, new = ({"provenance": {"libraries": {"torch": version}}, "summary": {}} for version in ("2.11", "2.13"))
+    comparison = Comparison().add(Path("countries/swap.json"), old, new)
     assert (comparison.causes, comparison.drifted) == (["torch: 2.11 -> 2.13"], False)
 
 
@@ -49,7 +48,7 @@ def test_when_the_best_layer_moves_its_curve_decides():
 
 def test_nan_is_never_stored():
     with pytest.raises(ModelError, match=r"swap\.contrast\.low is nan"):
-        table_saver("swap", Measurement(pd.DataFrame(), {"contrast": {"low": float("nan")}}), {})
+        as_parquet("swap", (pd.DataFrame(), {"contrast": {"low": float("nan")}}))
 
 
 def test_text_stays_text_in_csv_and_exact_in_parquet(tmp_path):
@@ -61,3 +60,13 @@ def test_text_stays_text_in_csv_and_exact_in_parquet(tmp_path):
         _, *written = csv.reader(file)
     assert written == [[text, text, "-1.5"] for text in ["'=1+1", "' @SUM(A1)", "'-2", *texts[3:]]]
     assert pd.read_parquet(tmp_path / "rows.parquet").text.tolist() == texts
+
+
+def test_a_best_layer_without_a_curve_excuses_nothing():
+    old, new = ({"layer": layer, "crossed": {"model_accuracy": share}} for layer, share in ((3, 0.8), (4, 0.0)))
+    assert compare(old, new, "shortcuts").drifted
+
+
+def test_the_last_line_counts_what_moved():
+    old = {"clean": -4.0, "steered": 7.0, "random": 0.1}
+    assert compare(old, old | {"steered": 8.0}).render().endswith("Drift in 1 of 3 figures and verdicts.")

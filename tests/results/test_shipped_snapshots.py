@@ -1,21 +1,20 @@
 from functools import cache
 
-from opclaims.experiments.catalog import EXPERIMENTS
-from opclaims.results.models import DEFAULT_MODEL
-from opclaims.results.records import read_record
-from opclaims.results.study import Settings, Study
-from opclaims.shipped import SNAPSHOTS
-from opclaims.stimuli.domains import grid_domains, nli_domain
+from opclaims.catalog import registry
+from opclaims.folders import SNAPSHOTS
+from opclaims.records.files import read_record
+from opclaims.results.study import data_digest, read_extras
+from opclaims.terms import Scale
 
 
 def test_the_shipped_data_still_has_the_digests_that_its_snapshots_record():
-    """Else every recorded refutation, a user's included, would count as new. A new field in a schema can do that."""
-    domains = {domain.folder: domain for domain in [*grid_domains([]), nli_domain()]}
-    tables = [path for path in SNAPSHOTS.glob("*/*/*/*.json") if path.stem in EXPERIMENTS]
+    """Else every baseline, a user's included, would report other data. A new field in a schema can do that."""
+    domains, experiments = {domain.folder: domain for domain in registry.shipped_domains()}, registry.experiments()
+    tables = [path for path in SNAPSHOTS.glob("*/*/*/*.json") if path.stem in experiments]
 
     @cache
     def digest(scale, experiment, folder):
-        return Study(DEFAULT_MODEL, Settings(scale=scale)).data_digest(experiment, domains[folder])
+        return data_digest(domains[folder].at_scale(Scale(scale)), read_extras(experiments[experiment], {}))
 
     assert tables
     for path in tables:

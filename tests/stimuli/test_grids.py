@@ -5,8 +5,8 @@ from transformers import AutoTokenizer
 
 import tiny
 from opclaims.errors import DataError
-from opclaims.stimuli import files
-from opclaims.stimuli.domains import grid_domains, shipped_grid
+from opclaims.runs.plan import Plan
+from opclaims.stimuli.domains import grid_domain
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.grid_files import read_grid
 from opclaims.stimuli.guard import TokenizedGrid
@@ -64,7 +64,7 @@ def test_every_form_of_a_grid_reads_the_same_with_answers_as_typed(tmp_path, nam
         ("a.csv", TIDY.replace("answer", "value"), "needs the columns operand, operator, answer"),
         ("a.csv", TIDY.replace("NA", '"NA'), "line 5: unexpected end of data"),
         ("a.csv", TIDY.encode("latin-1"), "not UTF-8"),
-        ("a.csv", WIDE.replace("spy", "Notes"), "'Notes' would be an operator"),
+        ("a.csv", WIDE.replace("spy", "Notes"), "'Notes' could be an operator or a remark"),
         ("a.csv", "", "expected a header"),
         ("a.csv", WIDE + "".join(f"{at},a,b\n" for at in range(2000)), "2 to 2000 operands"),
         ("a.toml", TOML + "[", r"a\.toml: .*"),
@@ -82,8 +82,8 @@ def test_a_bad_grid_is_refused_with_the_place_and_cause(tmp_path, name, text, me
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
-    with pytest.raises(DataError, match="limit of 50 MB"):
+        file.truncate(5_000_001)
+    with pytest.raises(DataError, match="limit of 5 MB"):
         read_grid(tmp_path / "a.csv")
 
 
@@ -97,14 +97,14 @@ def test_two_files_of_one_name_are_two_domains(tmp_path):
     for path in paths:
         path.parent.mkdir()
         path.write_text(WIDE)
-    domains = grid_domains(["countries", *map(str, paths)])
+    domains = Plan({"domain": ["countries", *map(str, paths)]}, "").all_domains
     assert len({domain.folder for domain in domains}) == len({domain.name for domain in domains}) == 3
     assert [domain.shipped for domain in domains] == [True, False, False]
 
 
 def test_qwen3s_tokenizer_gives_the_papers_cells_and_coverage(shared):
     tokenizer = Tokenizer(AutoTokenizer.from_pretrained(shared("tokenizers/qwen3")))
-    countries, animals = (TokenizedGrid(shipped_grid(name).stimuli, tokenizer) for name in ("countries", "animals"))
+    countries, animals = (TokenizedGrid(grid_domain(name).stimuli, tokenizer) for name in ("countries", "animals"))
     assert len(countries.cells) == 224
     assert (countries.coverage, animals.coverage) == pytest.approx((0.92, 0.62), abs=0.006)
 
@@ -122,7 +122,7 @@ def test_the_guard_drops_an_answer_that_starts_with_a_bare_space():
 @pytest.mark.parametrize("words", ["qwen3", "phi-3-mini", "bos"])
 def test_the_entity_token_ends_the_operand_in_any_frame(shared, words, frame):
     own = tiny.tokenizer(bos=True) if words == "bos" else AutoTokenizer.from_pretrained(shared(f"tokenizers/{words}"))
-    tokens = TokenizedGrid(shipped_grid("countries").stimuli, Tokenizer(own), frame)
+    tokens = TokenizedGrid(grid_domain("countries").stimuli, Tokenizer(own), frame)
     for operand, prompts, positions in zip(tokens.operands, tokens.prompts, tokens.entity_positions(), strict=True):
         for prompt, position in zip(prompts, positions, strict=True):
             assert own.decode(prompt[: position + 1]).endswith(operand)

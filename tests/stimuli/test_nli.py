@@ -5,13 +5,12 @@ from collections import Counter
 import pytest
 
 from opclaims.errors import DataError
-from opclaims.shipped import DATA
+from opclaims.folders import DATA
 from opclaims.stimuli.domains import NLI_PAIRS, nli_domain
-from opclaims.stimuli.extras import Extras
 from opclaims.stimuli.nli import OPERATIONS
 from opclaims.stimuli.nli_files import read_pairs, read_prompt
 
-PAIRS, CROSSED = read_pairs(NLI_PAIRS), Extras().crossed
+PAIRS, CROSSED = read_pairs(NLI_PAIRS), read_pairs(DATA / "nli" / "crossed.jsonl")
 RECORDS = [pair.model_dump() for pair in PAIRS[::30]]
 
 
@@ -28,7 +27,7 @@ def test_there_are_300_pairs_of_each_operation_over_six_themes():
 
 
 def test_each_pair_differs_in_exactly_its_span():
-    for pair in PAIRS + CROSSED + Extras().hypernyms:
+    for pair in PAIRS + CROSSED + read_pairs(DATA / "nli" / "hypernyms.jsonl"):
         assert pair.clean.count(pair.original_span) == 1, pair.id
         assert pair.clean.replace(pair.original_span, pair.modified_span) == pair.corrupted, pair.id
 

@@ -48,7 +48,7 @@ def operator_interval(
     targets: Int[np.ndarray, "cell"],
     level: float = 0.95,
 ) -> Interval:
-    """The operator paper's dyadic bootstrap.
+    """A dyadic bootstrap.
 
     Operators are resampled, a pair is weighted by the product of its two operators' counts, and each pair's cells
     are resampled. A draw with no pair is discarded. The point estimate weights cells; the replicates weight pairs.

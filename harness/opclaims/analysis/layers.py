@@ -1,24 +1,12 @@
-"""Depth, and the operator paper's choice of layers."""
+"""A layer's place in a model."""
 
 from typing import TypeVar
 
 import numpy as np
 
-BANDS = {"early": (0, 33), "workspace": (38, 92), "late": (92, 100)}  # depth, in percent
-
 Layers = TypeVar("Layers", float, np.ndarray)
-
-
-def sampled(depth: int) -> list[int]:
-    """25 evenly spaced layers, from the first to the last but one."""
-    return sorted({int(layer) for layer in np.linspace(0, depth - 2, 25).round()})
 
 
 def relative(layer: Layers, depth: int) -> Layers:
     share: Layers = layer / (depth - 1)
     return share
-
-
-def band(depth: int, name: str = "workspace") -> list[int]:
-    low, high = BANDS[name]
-    return [layer for layer in sampled(depth) if low <= 100 * layer / (depth - 1) <= high]

@@ -5,6 +5,7 @@ from itertools import combinations, permutations
 from math import factorial
 
 import numpy as np
+import scipy  # which loads its statistics on first use; claims import this module
 from jaxtyping import Float, Int
 
 _RESOLUTION = 1000  # rates are compared in thousandths, as integers, so that ties stay ties
@@ -51,17 +52,9 @@ def sign_flip(differences: Sequence[float]) -> dict[str, float]:
     }
 
 
-def ranked(values: Sequence[float] | np.ndarray) -> Float[np.ndarray, "value"]:
-    """Ranks from 1, with ties sharing their mean."""
-    _, where, counts = np.unique(values, return_inverse=True, return_counts=True)
-    places: np.ndarray = (counts.cumsum() - (counts - 1) / 2)[where]
-    return places
-
-
 def spearman(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray) -> float:
     """Zero if either side is constant."""
-    one, other = ranked(first), ranked(second)
-    return float(np.corrcoef(one, other)[0, 1]) if one.std() and other.std() else 0.0
+    return float(scipy.stats.spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def mean_spearman(lists: Sequence[Sequence[float]]) -> float:
@@ -70,6 +63,6 @@ def mean_spearman(lists: Sequence[Sequence[float]]) -> float:
 
 def kendalls_w(lists: Sequence[Sequence[float]]) -> float:
     """Agreement between several orderings, corrected for ties: 1 if they are the same."""
-    places = np.array([ranked(values) for values in lists])
+    places = scipy.stats.rankdata(lists, axis=1)
     spread = places.var(1).sum()
     return float(places.sum(0).var() / (len(lists) * spread)) if spread else 0.0

@@ -1,15 +1,24 @@
 """Where a Hugging Face decoder keeps its parts, and how to call them one at a time."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from opclaims.errors import ModelError
-from opclaims.terms import Component
+from opclaims.errors import ModelError, Unmeasurable
+from opclaims.terms import COMPONENTS, Component
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+INSEPARABLE = "this model's blocks add more to the stream than attention and the MLP, so the two cannot be told apart"
+# Families that normalise both before adding them: Gemma, then GLM.
+_LATE_NORMS = [
+    ("post_attention_layernorm", "post_feedforward_layernorm"),
+    ("post_self_attn_layernorm", "post_mlp_layernorm"),
+]
 
 
 def _child(module: nn.Module, what: str, *names: str) -> Any:
@@ -43,6 +52,10 @@ class Architecture:
         rope = getattr(self.config, "rope_parameters", None) or {}
         original = rope.get("original_max_position_embeddings") if rope.get("rope_type") == "longrope" else None
         self.max_length: int = original or self.config.max_position_embeddings
+        # These are learnt by running the model.
+        self.separable = True  # a block's change is the sum of what its two writers give
+        self.has_lens = True  # the logits are the head's, of the final norm of the last block's output
+        self.windows_seen: bool | None = None  # a layer has told the tree's attention of a window
 
     def embed(
         self, tokens: Int[Tensor, "node"], positions: Int[Tensor, "node"]
@@ -65,9 +78,23 @@ class Architecture:
                 vars(block).pop("forward", None)
         return inputs[0][0], arguments
 
-    def check_tokens(self, largest: int) -> None:
-        if largest >= (size := min(self._inputs, self.vocabulary)):
+    def module_at(self, layer: int, component: Component) -> nn.Module:
+        return self.blocks[layer] if component == "residual" else self.writers[layer][component]
+
+    def tensor(self, values: Sequence[int] | np.ndarray) -> Tensor:
+        return torch.as_tensor(np.asarray(values), device=self.device)
+
+    def check_tokens(self, tokens: Sequence[int] | np.ndarray) -> None:
+        if (least := np.min(tokens, initial=0)) < 0:
+            raise ValueError(f"{least} is no token")
+        if (largest := np.max(tokens, initial=0)) >= (size := min(self._inputs, self.vocabulary)):
             raise ModelError(f"the tokenizer gives token {largest}, and the model knows only {size} tokens")
+
+    def check_component(self, component: str) -> None:
+        if component not in COMPONENTS:
+            raise ValueError(f"{component!r} is no component: use a list of {', '.join(COMPONENTS)}")
+        if component != "residual" and not self.separable:
+            raise Unmeasurable(INSEPARABLE)
 
     def cap(self, logits: Tensor) -> Tensor:
         return logits if self.softcap is None else self.softcap * torch.tanh(logits / self.softcap)
@@ -75,11 +102,9 @@ class Architecture:
     @staticmethod
     def _writers(block: nn.Module) -> dict[Component, nn.Module]:
         """The modules whose outputs are added to the residual stream."""
-        if hasattr(block, "post_feedforward_layernorm"):  # Gemma normalises both before adding them
-            return {
-                "attention": block.get_submodule("post_attention_layernorm"),
-                "mlp": block.get_submodule("post_feedforward_layernorm"),
-            }
+        for attention, mlp in _LATE_NORMS:
+            if hasattr(block, attention) and hasattr(block, mlp):
+                return {"attention": block.get_submodule(attention), "mlp": block.get_submodule(mlp)}
         return {
             "attention": _child(block, "attention", "self_attn", "attn", "attention"),
             "mlp": _child(block, "MLP", "mlp"),

@@ -40,7 +40,7 @@ class Memory:
 
 
 @dataclass
-class Plan:
+class Visibility:
     """Who sees whom in one chunk of nodes."""
 
     memory: Memory
@@ -68,7 +68,7 @@ def tree_attention(
     value: Float[Tensor, "1 shared_head node size"],
     attention_mask: None,
     *,
-    tree: tuple[int, Plan, bool],
+    tree: tuple[int, Visibility, bool],
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
@@ -76,18 +76,20 @@ def tree_attention(
 ) -> tuple[Float[Tensor, "1 node head size"], None]:
     if unknown := [name for name, given in others.items() if given is not None and name not in _IGNORED]:
         raise NotImplementedError(f"its attention takes {', '.join(unknown)}")
-    layer, plan, keys_only = tree
-    stored = [plan.memory.write(layer, name, plan.slots, own) for name, own in (("key", key), ("value", value))]
+    layer, visibility, keys_only = tree
+    stored = [
+        visibility.memory.write(layer, name, visibility.slots, own) for name, own in (("key", key), ("value", value))
+    ]
     if keys_only:
         raise KeysWritten
-    groups, members, _ = plan.visible.shape
-    nodes, slots = query.shape[2], plan.keys.flatten()
+    groups, members, _ = visibility.visible.shape
+    nodes, slots = query.shape[2], visibility.keys.flatten()
     keys, values = (each.index_select(0, slots).unflatten(0, (groups, -1)).transpose(1, 2) for each in stored)
     queries = query[0].transpose(0, 1)
     if spare := groups * members - nodes:
         queries = torch.cat([queries, queries[-1:].expand(spare, -1, -1)])
     queries = queries.unflatten(0, (groups, members)).transpose(1, 2)
-    mask = plan.mask(sliding_window, query.dtype)
+    mask = visibility.mask(sliding_window, query.dtype)
     repeats = queries.shape[1] // keys.shape[1]
     if repeats > 1 and (softcap is not None or query.is_cuda):  # CUDA's masked kernel wants equal head counts
         keys, values = keys.repeat_interleave(repeats, 1), values.repeat_interleave(repeats, 1)

@@ -7,12 +7,15 @@ import torch
 from jaxtyping import Float
 
 from opclaims.engine.model import Model
+from opclaims.errors import Unmeasurable
 
 
 class Unembedding:
     """The final norm and a few rows of the head, in float32 on the CPU."""
 
     def __init__(self, model: Model, tokens: list[int]) -> None:
+        if not model.architecture.has_lens:
+            raise Unmeasurable("this model's logits are not those of its final norm and head, so it has no logit lens")
         self._norm, self._cap = copy.deepcopy(model.architecture.norm).float().cpu(), model.architecture.cap
         self._rows, self._bias = model.head.rows(np.array(tokens)), model.head.biases(np.array(tokens))
 

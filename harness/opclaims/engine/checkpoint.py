@@ -1,7 +1,6 @@
 """Find a model's or tokenizer's files, on the hub or on disk, and say exactly what they hold."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -9,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from opclaims.digests import digest, file_digest
+from opclaims.digests import digest
+from opclaims.engine import weight_files
+from opclaims.engine.contents import Contents
 from opclaims.engine.hub import download
 from opclaims.errors import ModelError, first_line
-from opclaims.stimuli.files import parse_json, read_text
 from opclaims.stimuli.tokens import Tokenizer
 
-WEIGHT_FILES = ("config.json", "model*.safetensors", "model.safetensors.index.json")
+WEIGHT_FILES = ("config.json", "model*.safetensors", weight_files.INDEX)
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 TOKENIZER_FILES = (
     "tokenizer*",
@@ -33,58 +33,86 @@ MODEL_FILES = WEIGHT_FILES + ADAPTER_FILES + TOKENIZER_FILES
 class Checkpoint:
     name: str
     folder: Path
-    commit: str | None = None  # on the hub
+    chosen_base: str | None = None  # for an adapter, in place of the model that it names
+
+    @cached_property
+    def is_adapter(self) -> bool:
+        return (self.folder / ADAPTER_FILES[0]).is_file()
 
     @cached_property
     def base(self) -> "Checkpoint":
-        """The model that a PEFT adapter was trained on; for anything else, itself."""
+        """Whose weights are loaded. An adapter goes on those beside it, if there are any."""
         if not self.is_adapter:
+            if self.chosen_base:
+                raise ModelError(f"--base is for an adapter, and {self.name} has no {ADAPTER_FILES[0]}")
             return self
-        config = self.config("adapter_config.json")
-        if not (self.folder / "adapter_model.safetensors").is_file():
-            raise ModelError(f"{self.name} has no adapter_model.safetensors; pickled weights are never loaded")
-        base = locate("@".join(filter(None, [config.get("base_model_name_or_path"), config.get("revision")])))
-        if base.is_adapter:
-            raise ModelError(f"the base model of the adapter {self.name} is itself an adapter")
-        return base
+        if not (self.folder / ADAPTER_FILES[1]).is_file():
+            raise ModelError(f"{self.name} has no {ADAPTER_FILES[1]}; pickled weights are never loaded")
+        if self.chosen_base:
+            return locate(self.chosen_base)
+        return self if weight_files.weight_files(self.folder) else self.named_base
 
     @property
-    def is_adapter(self) -> bool:
-        return (self.folder / "adapter_config.json").is_file()
+    def may_be_merged(self) -> bool:
+        """Whether the weights lie beside the adapter, and so may hold it already."""
+        return self.is_adapter and self.base is self
 
     @cached_property
-    def weights_digest(self) -> str:
-        """Of the base model, for an adapter."""
-        if not any(self.base.folder.glob("*.safetensors")):
-            raise ModelError(f"{self.base.name} has no .safetensors weights; pickled weights are never loaded")
-        return self.base._digest((*WEIGHT_FILES, "*.safetensors"))
+    def named_base(self) -> "Checkpoint":
+        """The model that the adapter says it was trained on."""
+        config = self.config(ADAPTER_FILES[0])
+        try:
+            base = locate("@".join(filter(None, [config.get("base_model_name_or_path"), config.get("revision")])))
+            if base.is_adapter:
+                raise ModelError(f"its base, {base.name}, holds an adapter too")
+        except ModelError as error:
+            if weight_files.weight_files(self.folder):
+                raise self.undecided(str(error)) from None
+            raise ModelError(f"{error}. Name the base of the adapter {self.name} with --base") from None
+        return base
+
+    def undecided(self, why: str) -> ModelError:
+        return ModelError(
+            f"{self.name} holds weights and an adapter, which may or may not be merged into them: {why}. "
+            f"To add the adapter to them give --base {self.name}; to measure them alone, move {ADAPTER_FILES[0]} away"
+        )
 
     @cached_property
-    def adapter_digest(self) -> str | None:
-        return self._digest(ADAPTER_FILES) if self.is_adapter else None
+    def weights(self) -> Contents:
+        """The folder's own. An adapter's arrival counts as a change, since transformers would apply it."""
+        return Contents(self.name, lambda: self.weight_files + self._files(ADAPTER_FILES[:1]))
 
     @cached_property
-    def tokenizer_digest(self) -> str:
-        return self._with_tokenizer._digest(TOKENIZER_FILES)
+    def adapter(self) -> Contents:
+        return Contents(self.name, lambda: self._files(ADAPTER_FILES))
+
+    @cached_property
+    def tokenizer(self) -> Contents:
+        return Contents(self._with_tokenizer.name, lambda: self._with_tokenizer._files(TOKENIZER_FILES))
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of every file that decides the weights."""
+        found = {"weights": self.base.weights.digest}
+        if self.may_be_merged:
+            return found | {"adapter": digest(self.adapter.digest, self.named_base.weights.digest)}
+        return found | {"adapter": self.adapter.digest} if self.is_adapter else found
+
+    @property
+    def weight_files(self) -> list[Path]:
+        if not (files := weight_files.weight_files(self.folder)):
+            raise ModelError(
+                f"{self.name} has no config.json with {weight_files.SINGLE} or its shards; "
+                "pickled weights are never loaded"
+            )
+        return files
 
     @property
     def parameter_count(self) -> int:
-        from safetensors import SafetensorError, safe_open
-
-        count = 0
-        for path in self.base._files(("model*.safetensors",)):
-            try:
-                with safe_open(path, framework="numpy") as file:
-                    count += sum(math.prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118
-            except SafetensorError as error:
-                raise ModelError(f"{path} is damaged: {first_line(error)}") from None
-        return count
+        return sum(map(math.prod, weight_files.shapes(self.base.weight_files)))
 
     def config(self, name: str = "config.json") -> dict[str, Any]:
-        config = parse_json(read_text(self.folder / name), self.folder / name)
-        if not isinstance(config, dict):
-            raise ModelError(f"{self.folder / name} is not a configuration")
-        return config
+        return weight_files.read_config(self.folder / name)
 
     def load_tokenizer(self) -> Tokenizer:
         from transformers import AutoTokenizer
@@ -92,34 +120,28 @@ class Checkpoint:
         source = self._with_tokenizer
         if not source._files(TOKENIZER_FILES):
             raise ModelError(f"{self.name} has no tokenizer files; name a tokenizer with --tokenizer")
-        try:
-            return Tokenizer(AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False))
-        except Exception as error:
-            raise ModelError(f"cannot load the tokenizer of {self.name}: {first_line(error)}") from None
+        with self.tokenizer.unchanged():
+            try:
+                return Tokenizer(AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False))
+            except Exception as error:
+                raise ModelError(f"cannot load the tokenizer of {self.name}: {first_line(error)}") from None
 
-    @property
+    @cached_property
     def _with_tokenizer(self) -> "Checkpoint":
-        return self if self._files(TOKENIZER_FILES) else self.base
+        if self._files(TOKENIZER_FILES) or not self.is_adapter:
+            return self
+        return self.named_base if self.may_be_merged else self.base
 
     def _files(self, patterns: tuple[str, ...]) -> list[Path]:
         files = (file for file in sorted(self.folder.iterdir()) if file.is_file())
         return [file for file in files if any(fnmatch(file.name, pattern) for pattern in patterns)]
 
-    def _digest(self, patterns: tuple[str, ...]) -> str:
-        """By content, so that a local copy of a hub model is recognised."""
-        return digest({file.name: self._content(file) for file in self._files(patterns)})
 
-    def _content(self, file: Path) -> str:
-        blob = file.resolve().name  # the hub's cache names a large file by its SHA-256
-        return blob if self.commit and re.fullmatch("[0-9a-f]{64}", blob) else file_digest(file)
-
-
-def locate(name: str, patterns: tuple[str, ...] = MODEL_FILES) -> Checkpoint:
+def locate(name: str, patterns: tuple[str, ...] = MODEL_FILES, base: str | None = None) -> Checkpoint:
     """A local folder, or `id` or `id@revision` on the hub, whose files matching `patterns` are then fetched."""
     if name and (folder := Path(name).expanduser()).is_dir():
-        return Checkpoint(name, folder.absolute())
-    found = Path(download(name, patterns))
-    return Checkpoint(name, found, commit=found.name)
+        return Checkpoint(name, folder.absolute(), base)
+    return Checkpoint(name, Path(download(name, patterns)), base)
 
 
 def bytes_to_fetch(name: str) -> int:

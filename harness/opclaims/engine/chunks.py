@@ -1,32 +1,19 @@
-"""Lay a forest's nodes out as chunks: the rows of one call to a block, with their attention plan and edits."""
+"""Lay a forest's nodes out as chunks: the rows of one call to a block, with who sees whom, and their edits."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
-import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from opclaims.engine.architecture import Architecture, Arguments
-from opclaims.engine.attention import Memory, Plan
-from opclaims.engine.edits import Edit
+from opclaims.engine.attention import Memory, Visibility
+from opclaims.engine.changes import Changes
 from opclaims.engine.forest import ROOT, Forest
-from opclaims.terms import Component
 
 _FEW_NODES = 64
-
-
-class Change(NamedTuple):
-    """Like edits at one site: row `rows[i]` gets `vectors[which[i]]`."""
-
-    kind: str
-    rows: Int[Tensor, "row"]
-    which: Int[Tensor, "row"]
-    vectors: Float[Tensor, "edit width"]
 
 
 @dataclass
@@ -37,15 +24,8 @@ class Chunk:
     twins: Int[Tensor, "node"]  # the rows of the nodes' clean twins
     embedded: Float[Tensor, "node width"]
     arguments: list[Arguments]
-    plan: Plan
-    changes: dict[tuple[int, Component], list[Change]]
-
-    def edit(self, layer: int, component: Component, states: Float[Tensor, "node width"]) -> None:
-        for kind, rows, which, vectors in self.changes.get((layer, component), ()):
-            if kind == "add":
-                states.index_add_(0, rows, vectors.index_select(0, which))
-            else:
-                states.index_copy_(0, rows, vectors.index_select(0, which))
+    visibility: Visibility
+    changes: Changes
 
 
 class Layout:
@@ -53,6 +33,7 @@ class Layout:
 
     def __init__(self, architecture: Architecture, forest: Forest, memory: Memory, chunk_size: int) -> None:
         self._architecture, self._forest, self._memory, self._chunk_size = architecture, forest, memory, chunk_size
+        self._tensor = architecture.tensor
         self.slot = np.empty(0, dtype=np.int64)
         self.done = 0  # nodes laid out by earlier passes
 
@@ -96,11 +77,11 @@ class Layout:
             twins=self.rows([forest.twin[node] for node in nodes]),
             embedded=embedded,
             arguments=arguments,
-            plan=self._plan(nodes, slice(first, first + len(nodes))),
-            changes=self._changes(nodes),
+            visibility=self._visibility(nodes, slice(first, first + len(nodes))),
+            changes=Changes([forest.edits[node] for node in nodes], self._architecture),
         )
 
-    def _plan(self, nodes: list[int], slots: slice) -> Plan:
+    def _visibility(self, nodes: list[int], slots: slice) -> Visibility:
         # A group shares the gathering of a common prefix, but scores every key for every member.
         size = 32 if self._forest.position[nodes[-1]] < 48 else 96
         count = -(-len(nodes) // size)
@@ -114,7 +95,7 @@ class Layout:
         when = self._entry[queries][:, :, None]
         visible = (self._entry[keys][:, None] <= when) & (when < self._exit[keys][:, None]) & real[:, None]
         slots_read = self._tensor(self.slot[padded])
-        return Plan(self._memory, slots, slots_read, visible, self._position[queries], self._position[keys])
+        return Visibility(self._memory, slots, slots_read, visible, self._position[queries], self._position[keys])
 
     def _ancestors(self, nodes: list[int]) -> list[int]:
         parent, seen = self._forest.parent, {ROOT}
@@ -123,24 +104,3 @@ class Layout:
                 seen.add(node)
                 node = parent[node]
         return sorted(seen)[1:]
-
-    def _changes(self, nodes: list[int]) -> dict[tuple[int, Component], list[Change]]:
-        alike: dict[tuple[object, ...], list[tuple[int, Edit]]] = defaultdict(list)
-        for row, node in enumerate(nodes):
-            for turn, edit in enumerate(self._forest.edits[node]):
-                alike[turn, edit.kind, edit.component, edit.layers].append((row, edit))
-        changes = defaultdict(list)
-        for _, members in sorted(alike.items()):
-            index: dict[Edit, int] = {}
-            which = self._tensor([index.setdefault(edit, len(index)) for _, edit in members])
-            rows, edit = self._tensor([row for row, _ in members]), members[0][1]
-            depth, width = len(self._architecture.blocks), self._architecture.width
-            if max(edit.layers) >= depth or any(edit.vectors.shape[1] != width for edit in index):
-                raise ValueError(f"{edit} does not fit a model of {depth} layers and width {width}")
-            table = self._tensor(np.stack([edit.vectors for edit in index], 1)).to(self._architecture.dtype)
-            for layer, vectors in zip(edit.layers, table, strict=True):
-                changes[layer, edit.component].append(Change(edit.kind, rows, which, vectors))
-        return changes
-
-    def _tensor(self, values: Sequence[int] | np.ndarray) -> Tensor:
-        return torch.as_tensor(np.asarray(values), device=self._architecture.device)

@@ -30,6 +30,9 @@ class Forest:
     def add(self, variant: Variant) -> int:
         """The node of the variant's last token."""
         prompt, edits = variant
+        if isinstance(prompt, str):
+            raise TypeError("a variant's prompt is token ids: encode the text first")
+        prompt = tuple(prompt)
         path = self._clean_paths.get(prompt) or self._clean_path(prompt)
         first = min((edit.first_position(len(prompt)) for edit in edits), default=len(prompt))
         node = path[first - 1] if first else ROOT

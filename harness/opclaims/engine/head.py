@@ -9,6 +9,7 @@ from torch import Tensor
 
 from opclaims.engine import products
 from opclaims.engine.architecture import Architecture
+from opclaims.engine.borrowing import is_hooked
 from opclaims.engine.run import Run, not_finite
 
 _ELEMENTS = {"cpu": 2**23, "cuda": 2**28}  # in one block of logits
@@ -16,20 +17,20 @@ _ELEMENTS = {"cpu": 2**23, "cuda": 2**28}  # in one block of logits
 
 class Head:
     def __init__(self, architecture: Architecture, packed: bool) -> None:
-        self._architecture = architecture
+        self._architecture, self._tensor = architecture, architecture.tensor
         self._linear = products.linear if packed else torch.nn.functional.linear
-        self._plain = type(architecture.head) is torch.nn.Linear  # any other, such as an adapted one, is called whole
+        # Any other head, such as an adapted one, is called whole.
+        self._plain = type(architecture.head) is torch.nn.Linear and not is_hooked(architecture.head)
         self.block_size = _ELEMENTS[architecture.device.type]
 
     @property
     def _rows(self) -> int:
         return max(1, self.block_size // min(self._architecture.vocabulary, 2**16))  # keeps the product efficient
 
-    def select(self, states: Float[Tensor, "node width"], tokens: Int[np.ndarray, "node token"]) -> np.ndarray:
+    def select(self, states: Float[Tensor, "node width"], tokens: Int[np.ndarray, "node token"]) -> Tensor:
         """The logits of the given tokens, from their rows of the head alone."""
         architecture, head = self._architecture, self._architecture.head
         step = max(1, self.block_size // (4 * tokens.shape[1] * architecture.width)) if self._plain else self._rows
-        architecture.check_tokens(int(tokens.max()))
         parts = []
         for hidden, ids in zip(states.split(step), self._tensor(tokens).split(step), strict=True):
             if self._plain:
@@ -37,25 +38,25 @@ class Head:
                 parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))
             else:
                 parts.append(self.whole(hidden).gather(1, ids))
-        return self._array(torch.cat(parts))
+        return torch.cat(parts)
 
     @torch.inference_mode()
     def rows(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token width"]:
         """The tokens' output embeddings."""
         architecture, ids = self._architecture, self._tensor(tokens)
-        architecture.check_tokens(int(tokens.max()))
+        architecture.check_tokens(tokens)
         if self._plain:
-            return self._array(architecture.head.weight[ids].float())
+            return self.array(architecture.head.weight[ids].float())
         axes = torch.eye(architecture.width, dtype=architecture.dtype, device=architecture.device)
         columns = torch.cat([architecture.head(part)[:, ids].float() for part in axes.split(self._rows)])
-        embeddings: np.ndarray = self._array(columns.movedim(0, -1)) - self.biases(tokens)[..., None]
+        embeddings: np.ndarray = self.array(columns.movedim(0, -1)) - self.biases(tokens)[..., None]
         return embeddings
 
     @torch.inference_mode()
     def biases(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token"]:
         architecture = self._architecture
         origin = torch.zeros(1, architecture.width, dtype=architecture.dtype, device=architecture.device)
-        return self._array(architecture.head(origin)[0, self._tensor(tokens)].float())
+        return self.array(architecture.head(origin)[0, self._tensor(tokens)].float())
 
     def whole(self, states: Float[Tensor, "node width"]) -> Float[Tensor, "node vocabulary"]:
         architecture, head = self._architecture, self._architecture.head
@@ -67,7 +68,7 @@ class Head:
         best, ranks = np.zeros(len(nodes), dtype=np.int64), np.zeros(len(nodes), dtype=np.int64)
         for asked, rows, logits in self._blocks(run, nodes):
             top = _argmax(logits)
-            self._array(logits.gather(1, top[:, None]))  # refuses NaN
+            self.array(logits.gather(1, top[:, None]))
             best[asked] = top[rows].cpu().numpy()
             if ranked is not None:
                 for low in range(0, len(asked), self._rows):
@@ -79,7 +80,7 @@ class Head:
     def log_probabilities(self, run: Run, nodes: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         found = np.zeros(len(nodes), dtype=np.float32)
         for asked, rows, logits in self._blocks(run, nodes):
-            found[asked] = self._array(logits.log_softmax(-1)[rows, self._tensor(tokens[asked])])
+            found[asked] = self.array(logits.log_softmax(-1)[rows, self._tensor(tokens[asked])])
         return found
 
     def divergences(self, run: Run, nodes: np.ndarray) -> np.ndarray:
@@ -91,8 +92,8 @@ class Head:
             clean = logits.log_softmax(-1)
             for low in range(0, len(asked), self._rows):
                 part, before = edited[asked[low : low + self._rows]], clean[rows[low : low + self._rows]]
-                after = self.whole(run.output(nodes[part])).log_softmax(-1)
-                found[part] = self._array((before.exp() * (before - after)).sum(-1))
+                after = run.logits(nodes[part]).log_softmax(-1)
+                found[part] = self.array((before.exp() * (before - after)).sum(-1))
         return found
 
     def _blocks(self, run: Run, nodes: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
@@ -100,12 +101,10 @@ class Head:
         distinct, row = np.unique(nodes, return_inverse=True)
         for low in range(0, len(distinct), self._rows):
             asked = np.flatnonzero((low <= row) & (row < low + self._rows))
-            yield asked, self._tensor(row[asked] - low), self.whole(run.output(distinct[low : low + self._rows]))
+            yield asked, self._tensor(row[asked] - low), run.logits(distinct[low : low + self._rows])
 
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values, device=self._architecture.device)
-
-    def _array(self, values: Tensor) -> np.ndarray:
+    def array(self, values: Tensor) -> np.ndarray:
+        """Refuses NaN."""
         array = values.cpu().numpy()
         if not np.isfinite(array).all():
             raise not_finite("its output head", self._architecture)

@@ -9,8 +9,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from opclaims.engine import attention
 from opclaims.engine.architecture import first_tensor
+from opclaims.engine.borrowing import attending_by, evaluating
 from opclaims.engine.model import Model
 from opclaims.engine.run import not_finite
 from opclaims.stimuli.tokens import Tokens
@@ -31,9 +31,8 @@ def jacobians(model: Model, prompt: Tokens, layers: Sequence[int]) -> Float[np.n
     def keep(_: Any, __: Any, output: Any) -> None:
         outputs.append(first_tensor(output).requires_grad_())
 
-    with ExitStack() as undo, torch.enable_grad():
-        architecture.module.set_attn_implementation("eager")
-        undo.callback(architecture.module.set_attn_implementation, attention.NAME)
+    module = architecture.module
+    with ExitStack() as undo, torch.enable_grad(), evaluating(module), attending_by(module, "eager"):
         for layer in (*layers, -1):
             undo.enter_context(architecture.blocks[layer].register_forward_hook(keep))
         architecture.decoder(input_ids=torch.tensor([prompt] * copies, device=architecture.device), use_cache=False)

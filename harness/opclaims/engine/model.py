@@ -1,9 +1,9 @@
 """A decoder that runs many variants at once and reads them out. Arrays in and out are numpy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -11,10 +11,13 @@ from jaxtyping import Float, Int
 
 from opclaims.engine import attention, products
 from opclaims.engine.architecture import Architecture
+from opclaims.engine.borrowing import attending_by, evaluating, is_hooked
 from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
+from opclaims.engine.plain import PlainRun
 from opclaims.engine.run import Run
+from opclaims.engine.tree import TreeRun
 from opclaims.errors import ModelError
 from opclaims.stimuli.tokens import Tokens
 from opclaims.terms import Component
@@ -40,16 +43,17 @@ class Reading:
 
 
 class Model:
-    """Takes over a Hugging Face module. `load.adopt` also checks it against its own logits.
+    """Make one with `adopt`, which checks it against the module's own logits.
 
     Variants are batched in the order given, so put those that share a prompt or an edit next to each other.
     """
 
-    def __init__(self, module: Any, fast_products: bool = True) -> None:
+    def __init__(self, module: Any, fast_products: bool = True, borrowed: bool = False) -> None:
         self.architecture = architecture = Architecture(module)
-        self.depth, self.width = len(architecture.blocks), architecture.width
-        module.set_attn_implementation(attention.NAME)
-        packed = fast_products and products.available(architecture.device, architecture.dtype)
+        self.depth, self.width, self._borrowed = len(architecture.blocks), architecture.width, borrowed
+        if not borrowed:
+            module.requires_grad_(False)
+        packed = fast_products and not borrowed and products.available(architecture.device, architecture.dtype)
         if packed:
             for block in architecture.blocks:
                 products.pack(block)
@@ -59,7 +63,11 @@ class Model:
         self.batch_bytes = torch.cuda.mem_get_info(architecture.device)[0] // 4 if on_gpu else _CPU_BATCH_BYTES
         self.progress: Callable[[int, int], None] = lambda done, total: None
 
-    @torch.inference_mode()
+    @property
+    def executor(self) -> Literal["tree", "plain"]:
+        """The tree puts the tokens of many prompts in one row, of which a user's hook would make nonsense."""
+        return "plain" if self._borrowed and is_hooked(self.architecture.module) else "tree"
+
     def read(
         self,
         variants: Sequence[Variant],
@@ -71,6 +79,10 @@ class Model:
     ) -> Reading:
         """The logits of `tokens` and, if asked, a rank, KL(clean, edited) and `generate` greedy tokens."""
         ids, count = np.asarray(tokens, dtype=np.int64), len(variants)
+        if ids.ndim != 2 and count:
+            raise ValueError("tokens must hold a list of token ids for each variant")
+        _check_one_each(ids, variants, "lists of tokens")
+        self.architecture.check_tokens(ids)
         reading = Reading(
             np.zeros(ids.shape, dtype=np.float32),
             np.zeros(count, dtype=np.int64),
@@ -79,8 +91,7 @@ class Model:
         )
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
-            run.advance()
-            reading.logits[rows] = self.head.select(run.output(nodes), ids[rows])
+            reading.logits[rows] = self.head.array(run.select(nodes, ids[rows]))
             if divergence:
                 reading.divergences[rows] = self.head.divergences(run, nodes)
             if rank or generate:
@@ -88,14 +99,12 @@ class Model:
             for step in range(generate):
                 if step:
                     nodes = np.array(list(map(run.forest.extend, nodes.tolist(), best.tolist(), variants[rows])))
-                    run.advance()
                     best, _ = self.head.greedy(run, nodes)
                 reading.generated[rows, step] = best
 
         self._in_batches(variants, measure, with_clean=divergence, decoded=max(0, generate - 1))
         return reading
 
-    @torch.inference_mode()
     def capture(
         self,
         variants: Sequence[Variant],
@@ -106,31 +115,31 @@ class Model:
         """States at one position of each variant, by default its last. Later layers are not run."""
         if not all(0 <= layer < self.depth for layer in layers):
             raise ValueError(f"layers {list(layers)} are not all among this model's {self.depth}")
+        for component in components:
+            self.architecture.check_component(component)
+        if positions is not None:
+            _check_one_each(positions, variants, "positions")
         found = np.zeros((len(components), len(layers), len(variants), self.width), dtype=np.float32)
-
-        def keep(run: Run, rows: slice, nodes: np.ndarray, layer: int) -> None:
-            for index in np.flatnonzero(np.equal(layers, layer)):
-                for states, component in zip(found, components, strict=True):
-                    states[index, rows] = run.states(nodes, layer, component).float().cpu().numpy()
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
             if positions is not None:
                 nodes = np.array([run.forest.path(node)[at] for node, at in zip(nodes, positions[rows], strict=True)])
-            run.advance(max(layers) + 1, components, partial(keep, run, rows, nodes))
+            run.capture(nodes, layers, components, found[:, :, rows])
 
         self._in_batches(variants, measure)
         return found
 
-    @torch.inference_mode()
     def log_probabilities(
         self, variants: Sequence[Variant], continuations: Sequence[Tokens]
     ) -> Float[np.ndarray, "variant"]:
         """The mean log-probability of each continuation's tokens after its variant's prompt."""
         found = np.zeros(len(variants))
-        self.architecture.check_tokens(max(map(max, continuations), default=0))
+        _check_one_each(continuations, variants, "continuations")
+        if not all(map(len, continuations)):
+            raise ValueError("a continuation needs at least one token")
+        self.architecture.check_tokens([token for tokens in continuations for token in tokens])
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
-            run.advance()
             lengths = np.array([len(tokens) for tokens in continuations[rows]])
             paths = [run.forest.path(node)[-length:] for node, length in zip(nodes, lengths, strict=True)]
             scores = self.head.log_probabilities(run, np.concatenate(paths), np.concatenate(continuations[rows]))
@@ -139,18 +148,27 @@ class Model:
         self._in_batches(variants, measure, forced=continuations)
         return found
 
-    @torch.inference_mode()
     def divergences(self, variants: Sequence[Variant]) -> list[Float[np.ndarray, "position"]]:
         """KL(clean, edited) at every position of each variant."""
         found: list[np.ndarray] = []
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
-            run.advance()
             paths = [run.forest.path(node) for node in nodes]
             ends = np.cumsum([len(path) for path in paths])
             found[rows] = np.split(self.head.divergences(run, np.concatenate(paths)), ends[:-1])
 
         self._in_batches(variants, measure, with_clean=True)
+        return found
+
+    def logits(self, variants: Sequence[Variant]) -> list[Float[torch.Tensor, "position vocabulary"]]:
+        """All of them, at every position of each variant."""
+        found: list[torch.Tensor] = []
+
+        def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
+            found[rows] = [run.logits(np.array(run.forest.path(node))) for node in nodes]
+            self.head.array(torch.cat(found[rows]))
+
+        self._in_batches(variants, measure)
         return found
 
     def surviving_share(self, states: np.ndarray, vectors: np.ndarray) -> float:
@@ -171,6 +189,8 @@ class Model:
         """Fill forests up to the memory budget, and hand each to `measure` with its variants' last nodes."""
         spare = 2 * decoded  # a generated token and its clean twin
         node_bytes = self.width * self.architecture.dtype.itemsize * (6 + (2 * self.depth if decoded else 0))
+        if plain := self.executor == "plain":
+            node_bytes = 4 * self.architecture.vocabulary  # it keeps the logits that it is asked for
         done = 0
         while done < len(variants):
             forest, nodes = Forest(), list[int]()
@@ -186,12 +206,24 @@ class Model:
                     break
             rows = slice(done, done + len(nodes))
             try:
-                measure(Run(self.architecture, forest, self.chunk_size, spare * len(nodes)), rows, np.array(nodes))
+                with self._run(forest, nodes, spare, plain) as run:
+                    measure(run, rows, np.array(nodes))
             except (MemoryError, RuntimeError) as error:
                 self._use_less_memory(error)
             else:
                 done = rows.stop
                 self.progress(done, len(variants))
+
+    @contextmanager
+    def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Iterator[Run]:
+        architecture, module = self.architecture, self.architecture.module
+        # What a borrowed module keeps of a pass in inference mode could not be trained on afterwards.
+        with torch.no_grad() if self._borrowed else torch.inference_mode(), evaluating(module):
+            if plain:
+                yield PlainRun(architecture, forest, self.chunk_size, ends)
+            else:
+                with attending_by(module, attention.NAME):
+                    yield TreeRun(architecture, forest, self.chunk_size, self.head, spare * len(ends))
 
     def _use_less_memory(self, error: Exception) -> None:
         """Halve every size after running out of memory, so that the batch can be tried again."""
@@ -202,3 +234,8 @@ class Model:
         self.chunk_size //= 2
         self.batch_bytes //= 2
         self.head.block_size //= 2
+
+
+def _check_one_each(values: Sized, variants: Sized, what: str) -> None:
+    if len(values) != len(variants):
+        raise ValueError(f"give one for each variant: there are {len(values)} {what} for {len(variants)}")

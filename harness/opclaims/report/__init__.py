@@ -1,1 +1,1 @@
-"""One run as one HTML file."""
+"""A run for readers: in the terminal, and as one HTML file."""

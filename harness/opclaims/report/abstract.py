@@ -2,32 +2,34 @@
 
 import re
 from collections import Counter
-from typing import Any
 
-from opclaims.results.verdicts import Entry, controls_of, main_figures, verdict_phrase
+from opclaims.catalog import registry
+from opclaims.records.results_file import Entry, Results
+from opclaims.records.verdicts import controls_of, main_figures, verdict_phrase
 
-TITLES = {"operators": "Operator-operand factorization", "nli": "Semantic operations in NLI"}
+
+def titles(results: Results) -> dict[str, str]:
+    """Of the run's papers, by name. One that is not installed here goes by its name."""
+    names = dict.fromkeys(entry["paper"] for entry in results["claims"])
+    known = {paper.name: paper.title for paper in registry.papers() if paper.name in names}
+    return known | {name: name for name in names if name not in known}
 
 
-def paragraph(paper: str, results: dict[str, Any]) -> str:
-    sentences = []
+def paragraph(name: str, results: Results) -> str:
+    paper, sentences = next((paper for paper in registry.papers() if paper.name == name), None), []
     for model in results["models"]:
-        entries = [entry for entry in results["claims"] if (entry["paper"], entry["model"]) == (paper, model["model"])]
+        entries = [entry for entry in results["claims"] if (entry["paper"], entry["model"]) == (name, model["model"])]
         if entries:
             sentences += _on_model(model, entries)
-            figures = [
-                entry for entry in results["figures"] if entry["model"] == model["model"] and paper == "operators"
-            ]
-            if figures:
-                sentences.append(
-                    f"{sum(at['reproduced'] for at in figures)} of {len(figures)} published figures came back."
-                )
-    if sentences and paper == "nli":
-        sentences.append("The paper's data and prompt are unpublished, so this is a replication on other data.")
+            figures = [entry for entry in results["figures"] if entry["model"] == model["model"]]
+            if own := [entry["reproduced"] for entry in figures if registry.paper_of(entry["experiment"]) is paper]:
+                sentences.append(f"{sum(own)} of {len(own)} published figures came back.")
+    if sentences and paper and paper.replication:
+        sentences.append(f"{paper.replication[0].upper()}{paper.replication[1:]}.")
     return " ".join(sentences)
 
 
-def _on_model(model: dict[str, Any], entries: list[Entry]) -> list[str]:
+def _on_model(model: Entry, entries: list[Entry]) -> list[str]:
     claims = [entry for entry in entries if not entry["control_of"]] or entries
     counts = Counter(entry["verdict"] for entry in claims)
     whose = "" if model["paper_model"] else ", which is not one of the paper's models"
@@ -53,14 +55,15 @@ def _on_model(model: dict[str, Any], entries: list[Entry]) -> list[str]:
     return sentences
 
 
-def markdown(results: dict[str, Any]) -> str:
+def markdown(results: Results) -> str:
     """The paragraphs and the headline verdicts, for a CI job's summary."""
 
     def code(text: str) -> str:
         return "`" + " ".join(text.replace("`", " ").replace("|", " ").split()) + "`"
 
     lines = [] if results["finished"] else ["**The run did not finish.**", ""]
-    for paper, title in TITLES.items():
+    lines += [f"**Error:** {code(': '.join([at['model'], at['error']]))}\n" for at in results["errors"]]
+    for paper, title in titles(results).items():
         if text := paragraph(paper, results):
             lines += [f"### {title}", "", re.sub(r"([\\`*_<\[])", r"\\\1", text), ""]
     lines += ["| claim | model | domain | verdict | measured |", "|---|---|---|---|---|"]

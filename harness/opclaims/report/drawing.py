@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from opclaims.experiments.subject import Summary
+from opclaims.terms import Summary
 
 Chart = Callable[[Figure, pd.DataFrame, Summary], None]
 

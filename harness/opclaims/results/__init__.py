@@ -1,1 +1,1 @@
-"""Cache, provenance, records and comparison."""
+"""Getting a table: a study of one model, the cache, and what a measurement depends on."""

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from safetensors import SafetensorError, safe_open
 
+from opclaims.catalog.subject import Arrays, Compute
 from opclaims.digests import digest
-from opclaims.experiments.subject import Arrays, Compute
 from opclaims.results.cache import Cache
-from opclaims.results.provenance import code_digest
+from opclaims.results.code import code_digest
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,7 +20,7 @@ def disk_store(cache: Cache, setup: Callable[[], object]) -> Callable[[str, Comp
     """A `Subject`'s store. `setup` gives everything about the model that can change an activation."""
 
     def store(key: str, compute: Compute) -> Arrays:
-        name = f"{digest(key, code_digest(compute.__module__), setup())}.safetensors"
+        name = f"{digest(key, code_digest(compute), setup())}.safetensors"
         return partial(_read, cache.fetch(name, lambda: partial(_save, compute())))
 
     return store

@@ -1,19 +1,13 @@
 """Files on disk under a key, written once however many processes want them."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from opclaims.digests import file_digest
 from opclaims.errors import OpclaimsError
-from opclaims.results.writing import replacing, write_text
-
-
-def default_folder() -> Path:
-    return Path(os.environ.get("OPCLAIMS_CACHE") or user_cache_path("opclaims"))
+from opclaims.writing import replacing, write_text
 
 
 class Cache:

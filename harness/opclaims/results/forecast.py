@@ -1,69 +1,59 @@
 """How long experiments will take, without running them on the model."""
 
 import time
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from opclaims.analysis import parallel, probes
+from opclaims.catalog.experiments import Experiment
+from opclaims.catalog.subject import Subject
 from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.model import Model, Reading
 from opclaims.errors import DataError
-from opclaims.experiments.catalog import EXPERIMENTS
-from opclaims.experiments.subject import Subject
-from opclaims.results.study import Study
+from opclaims.results.study import Study, read_extras
 from opclaims.stimuli.domains import Domain
-from opclaims.stimuli.nli import NliTask
 
-# Measured on whole runs of the default model.
-_PROBES_A_LAYER = {"quick": 18, "paper": 16}  # all of the NLI paper's statistics at one layer, in fits of one probe
-_EDITS_A_LAYER = 2 * (21 + 9 + 12)  # that the three steering experiments try on each test pair, in both regimes
+
+class Cost(NamedTuple):
+    seconds: float
+    remarks: Sequence[str] = ()
 
 
 class Forecast:
-    """Grid experiments are rehearsed on a stand-in that counts their work. NLI's work is counted directly."""
+    """Times the model on one batch. A paper then counts its work in blocks: one token through one layer."""
 
-    def __init__(self, study: Study) -> None:
-        self._study, self._model = study, study.subject.model
-        prompts = [
-            Variant(tuple(row))
-            for row in np.random.default_rng(0).integers(100, size=(self._model.chunk_size // 8, 8)).tolist()
-        ]
-        work = _Rehearsal(self._model)
-        for model in (self._model, work, self._model):  # the first pass warms up
-            began = time.perf_counter()
-            model.read(prompts, [[0]] * len(prompts))
-        self._seconds_a_block = (time.perf_counter() - began) / work.blocks
-
-    def operators(self, names: Sequence[str], domain: Domain) -> float:
-        work, study = _Rehearsal(self._model), self._study
-        subject, began = Subject(lambda: cast(Model, work), lambda: study.subject.tokenizer), time.perf_counter()
-        for name in names:
-            try:
-                EXPERIMENTS[name].run(subject, domain, study.scale, study.settings.extras)
-            except DataError as error:
-                raise DataError(f"{name} on {domain.name}: {error}") from None
-        return time.perf_counter() - began + work.blocks * self._seconds_a_block
-
-    def nli(self, task: NliTask) -> tuple[float, float]:
-        """Without steering, and what steering adds if the model can do the task."""
-        work, count, depth = _Rehearsal(self._model), len(task.pairs), self._model.depth
-        work.count([Variant(prompt) for side in task.prompts(self._study.subject.tokenizer) for prompt in side])
-        operations = np.array([task.operations.index(pair.operation) for pair in task.pairs])
-        deltas = np.random.default_rng(0).standard_normal((count, self._model.width), np.float32)
-
-        def probe(_: int) -> None:
-            probes.correct(probes.subspace_features(deltas, operations, np.arange(count) % 5), operations)
-
+    def __init__(self, study: Study, files: Mapping[str, Path]) -> None:
+        self.study, self.model, self.files = study, study.subject.model, files
+        tokens = np.random.default_rng(0).integers(100, size=(max(1, self.model.chunk_size // 8), 8))
+        prompts = [Variant(tuple(row)) for row in tokens.tolist()]
         for _ in range(2):  # the first pass warms up
             began = time.perf_counter()
-            fits = len(parallel.in_parallel(probe, range(parallel.thread_count())))
-        statistics = (time.perf_counter() - began) / fits * depth * _PROBES_A_LAYER[self._study.scale]
-        tested = min(count / 6, 50 * len(task.operations))
-        steering = tested * _EDITS_A_LAYER * depth * depth / 2 * self._seconds_a_block
-        return 1.5 * work.blocks * self._seconds_a_block + statistics, 1.3 * steering  # long prompts cost more a token
+            self.model.read(prompts, [[0]] * len(prompts))
+        self.seconds_a_block = (time.perf_counter() - began) / self.blocks(prompts)
+
+    def blocks(self, variants: Sequence[Variant]) -> float:
+        work = _Rehearsal(self.model)
+        work.count(variants)
+        return work.blocks
+
+
+def rehearsed(forecast: Forecast, experiments: Sequence[Experiment], domain: Domain) -> Cost:
+    """By running the experiments on a stand-in for the model that counts their work."""
+    work, study = _Rehearsal(forecast.model), forecast.study
+    subject, began = Subject(lambda: cast(Model, work), lambda: study.subject.tokenizer), time.perf_counter()
+    for experiment in experiments:
+        try:
+            experiment(subject, domain.stimuli, study.scale, **read_extras(experiment, forecast.files))
+        except DataError as error:
+            raise DataError(f"{experiment.name} on {domain.name}: {error}") from None
+    return Cost(time.perf_counter() - began + work.blocks * forecast.seconds_a_block)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.1f} min"
 
 
 class _Rehearsal:

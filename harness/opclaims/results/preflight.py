@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opclaims.errors import OpclaimsError
-from opclaims.results.study import Study
+from opclaims.results.sources import SavedModel
 
 
-def problems(studies: Sequence[Study]) -> Iterator[str]:
+def problems(models: Sequence[SavedModel]) -> Iterator[str]:
     """Access and disk are checked for all the models before any is downloaded."""
-    if not studies:
+    if not models:
         return
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -21,21 +21,29 @@ def problems(studies: Sequence[Study]) -> Iterator[str]:
         next(at for at in (Path(HF_HUB_CACHE), *Path(HF_HUB_CACHE).absolute().parents) if at.exists())
     ).free
     reachable = []
-    for study in studies:
+    for model in models:
         try:
-            if (needed := bytes_to_fetch(study.choice.name)) > free:
+            if (needed := bytes_to_fetch(model.name)) > free:
                 raise OpclaimsError(
                     f"its download needs {needed / 1e9:.1f} GB, and {HF_HUB_CACHE} has {free / 1e9:.1f} GB"
                 )
         except OpclaimsError as error:
-            study.give_up(error)
-            yield f"{study.choice.name}: {error}"
+            model.failure = error
+            yield f"{model.name}: {error}"
         else:
             free -= needed
-            reachable.append(study)
-    for study in reachable:
+            reachable.append(model)
+    for model in reachable:
         try:
-            _ = study.setup
-            check_loadable(study.checkpoint, *study.device_and_dtype)
+            _ = model.setup
+            check_loadable(model.checkpoint, *model.device_and_dtype)
         except OpclaimsError as error:
-            yield f"{study.choice.name}: {error}"
+            yield f"{model.name}: {error}"
+
+
+def device_notice(device: str | None) -> str | None:
+    """Why a run that would take the GPU by default does not."""
+    from opclaims.engine.devices import gpu_trouble
+
+    trouble = None if device else gpu_trouble()
+    return trouble and f"running on the cpu, since the GPU cannot be used: {trouble}"

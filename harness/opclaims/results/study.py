@@ -1,176 +1,149 @@
 """One model under one set of settings: each experiment is measured once, or read from the cache."""
 
-import gc
+import os
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TextIO
+from typing import Any, TextIO
+from weakref import WeakKeyDictionary
 
+from opclaims.catalog import registry
+from opclaims.catalog.experiments import Experiment
+from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
-from opclaims.experiments.catalog import EXPERIMENTS
-from opclaims.experiments.subject import Scale, Subject
-from opclaims.results import provenance
-from opclaims.results.activations import disk_store
-from opclaims.results.cache import Cache, default_folder
+from opclaims.folders import cache_folder
+from opclaims.results.cache import Cache
+from opclaims.results.code import code_digest, value_digest
 from opclaims.results.models import ModelChoice, choose_models
 from opclaims.results.progress import Progress
-from opclaims.results.tables import Table, read_stored, table_saver
+from opclaims.results.sources import ModelInMemory, SavedModel
+from opclaims.results.tables import Table, as_parquet, stored_summary
 from opclaims.stimuli.domains import Domain
-from opclaims.stimuli.extras import Extras
-from opclaims.stimuli.nli import NliTask
-
-if TYPE_CHECKING:
-    from opclaims.engine.checkpoint import Checkpoint
-    from opclaims.engine.model import Model
-
-QUICK_PAIRS = 60  # of each NLI operation
-
-
-@dataclass(frozen=True)
-class Settings:
-    """None means the default that `opclaims run --help` gives."""
-
-    tokenizer: str | None = None
-    scale: Scale | None = None
-    device: str | None = None
-    dtype: str | None = None
-    chunk_size: int | None = None
-    use_cache: bool = True
-    extras: Extras = field(default_factory=Extras)
-    run: str = field(default_factory=lambda: uuid.uuid4().hex)  # studies of one run share work even without the cache
-    progress: TextIO | None = None
-    worker: int = 0  # this process's place among the run's on this machine
+from opclaims.terms import Scale
 
 
 class Study:
-    _loaded: ClassVar[Subject | None] = None  # weights are held for one study at a time
+    def __init__(
+        self,
+        model: Any,
+        *,
+        tokenizer: Any = None,
+        base: str | None = None,
+        scale: str | None = None,
+        device: str | None = None,
+        dtype: str | None = None,
+        chunk_size: int | None = None,
+        cache: bool = True,
+        progress: TextIO | None = None,
+        run: str | None = None,
+        worker: int = 0,
+    ) -> None:
+        """`model` is a hub id, a folder, or a transformers model with its `tokenizer`.
 
-    def __init__(self, model: ModelChoice | str, settings: Settings | None = None) -> None:
-        self.choice = model if isinstance(model, ModelChoice) else choose_models([model])[0]
-        self.settings = settings or Settings()
-        self.scale = Scale(self.settings.scale or ("paper" if self.choice.stands_for else "quick"))
-        self._cache = Cache(default_folder(), "" if self.settings.use_cache else self.settings.run)
-        store = disk_store(self._cache, lambda: self.setup)
-        self.subject = Subject(self._load, lambda: self.tokenizer_files.load_tokenizer(), store)
-        self._progress = Progress(self.settings.progress)
-        self._done: dict[tuple[str, ...], Any] = {}
-
-    def table(self, experiment: str, domain: Domain) -> Table:
-        if experiment not in EXPERIMENTS or EXPERIMENTS[experiment].paper != domain.paper:
-            known = ", ".join(name for name, each in EXPERIMENTS.items() if each.paper == domain.paper)
-            raise OpclaimsError(f"no experiment {experiment!r} runs on {domain.name}; these do: {known}")
-        key = ("table", experiment, domain.folder, domain.digest)
-        table: Table = self._once(key, partial(self._table, experiment, domain))
-        return table
-
-    def give_up(self, error: OpclaimsError) -> None:
-        """Do not fetch the model: every table raises this instead."""
-        self._done["checkpoint",] = error
-
-    @property
-    def checkpoint(self) -> "Checkpoint":
-        from opclaims.engine.checkpoint import locate
-
-        def fetch() -> "Checkpoint":
-            with self._progress.during(f"fetching {self.choice.name}"):
-                return locate(self.choice.name)
-
-        found: Checkpoint = self._once(("checkpoint",), fetch)
-        return found
-
-    @property
-    def tokenizer_files(self) -> "Checkpoint":
-        from opclaims.engine.checkpoint import TOKENIZER_FILES, locate
-
-        if not (name := self.settings.tokenizer):
-            return self.checkpoint
-        found: Checkpoint = self._once(("tokenizer",), partial(locate, name, (*TOKENIZER_FILES, "config.json")))
-        return found
-
-    @cached_property
-    def device_and_dtype(self) -> tuple[str, str]:
-        from opclaims.engine import devices
-
-        return devices.choose(self.settings.device, self.settings.dtype, self.settings.worker)
+        The options are those of the command line. Studies of one `run` share their work even without the cache.
+        """
+        self._progress = Progress(progress)
+        self.source: SavedModel | ModelInMemory
+        if isinstance(model, str | os.PathLike | ModelChoice):
+            if not isinstance(tokenizer, str | os.PathLike | None):
+                raise OpclaimsError("with a saved model, name the tokenizer too: its hub id or folder")
+            self.choice = model if isinstance(model, ModelChoice) else _one_model(os.fspath(model))
+            store = Cache(cache_folder(), "" if cache else run or uuid.uuid4().hex)
+            tokenizer, base = (os.fspath(name) if name else None for name in (tokenizer, base))
+            self.source = SavedModel(
+                self.choice.name, store, self._progress, tokenizer, base, device, dtype, chunk_size, worker
+            )
+        else:
+            if not callable(tokenizer) or base or device or dtype:
+                raise OpclaimsError(
+                    "a model in memory is measured as it is: give its tokenizer, and no device or dtype"
+                )
+            self.choice = ModelChoice(f"{type(model).__name__} in memory")
+            self.source = ModelInMemory(model, tokenizer, self._progress, chunk_size)
+        if scale not in (None, *Scale):
+            raise OpclaimsError(f"the scale is {' or '.join(Scale)}, not {scale!r}")
+        self.scale = Scale(scale or ("paper" if self.choice.stands_for else "quick"))
+        self._token_ids: WeakKeyDictionary[Subject, dict[str, dict[str, str]]] = WeakKeyDictionary()
 
     @property
-    def dtype_and_scale(self) -> str:
-        """The name of a folder under the model's."""
-        return f"{self.device_and_dtype[1]}-{self.scale}"
+    def subject(self) -> Subject:
+        """The model and its tokenizer."""
+        return self.source.subject
 
-    @cached_property
-    def setup(self) -> dict[str, Any]:
-        """Everything but the data and the code that can change a measurement."""
-        from opclaims.engine import devices
+    def release(self) -> None:
+        """Free the weights. They are loaded again if they are needed."""
+        self.source.release()
 
-        return {
-            "weights": self.checkpoint.weights_digest,
-            **({"adapter": self.checkpoint.adapter_digest} if self.checkpoint.is_adapter else {}),
-            "tokenizer": self.tokenizer_files.tokenizer_digest,
-            "dtype": self.device_and_dtype[1],
-            "device": devices.describe(self.device_and_dtype[0]),
-            "libraries": provenance.libraries(self.checkpoint.is_adapter),
+    def table(self, experiment: Experiment | str, domain: Domain | str | os.PathLike[str], /, **settings: Any) -> Table:
+        """`domain` may be a shipped one's name, or a file. `settings` are the experiment's own, or its extra files."""
+        if isinstance(experiment, str):
+            experiment = registry.experiment_named(experiment)
+        if not isinstance(domain, Domain):
+            domain = _domain(os.fspath(domain), experiment)
+        files = {at.name: Path(settings[at.name]) for at in experiment.all_extras() if at.name in settings}
+        changed = experiment.changed_settings({name: at for name, at in settings.items() if name not in files})
+        return self._table(self.subject, experiment, domain.at_scale(self.scale), files, changed)
+
+    def _table(
+        self,
+        subject: Subject,
+        experiment: Experiment,
+        domain: Domain,
+        files: Mapping[str, Path],
+        settings: Mapping[str, object],
+    ) -> Table:
+        if not experiment.suits(domain.stimuli):
+            raise OpclaimsError(f"{experiment.name} does not run on {domain.name}: it needs {experiment.wants}")
+        earlier = {used.name: self._table(subject, used, domain, files, {}).summary for used in experiment.uses}
+        extras, setup = read_extras(experiment, files), self.source.setup
+        known = self._token_ids.setdefault(subject, {})
+        if domain.digest not in known:
+            known[domain.digest] = domain.stimuli.fingerprints(subject.tokenizer)
+        token_ids = known[domain.digest]
+        origin = {
+            **setup,
+            "scale": str(self.scale),
+            "data": data_digest(domain, extras),
+            "token_ids": digest(token_ids),
         }
 
-    def folder_of(self, domain: Domain, experiments: Sequence[str]) -> str:
-        """Where results that rest on these experiments go, under the folder of the dtype and scale."""
-        used = [extra for name in experiments for extra in EXPERIMENTS[name].extras]
-        return domain.folder + self.settings.extras.suffix(used)
+        def key() -> str:
+            code = code_digest(experiment.function), value_digest([type(domain.stimuli), extras, settings])
+            return digest(experiment.name, code, origin, earlier)
 
-    def at_scale(self, domain: Domain) -> Domain:
-        if isinstance(domain.stimuli, NliTask):
-            return replace(domain, stimuli=domain.stimuli.first(self.scale.pick(QUICK_PAIRS, None)))
-        return domain
+        def measure() -> bytes:
+            with self._progress.during(f"measuring {experiment.name} on {domain.name}, {self.choice.name}"):
+                return as_parquet(
+                    experiment.name, experiment(subject, domain.stimuli, self.scale, **extras, **earlier, **settings)
+                )
 
-    def data_digest(self, experiment: str, domain: Domain) -> str:
-        """Of all the stimuli that the experiment reads. Snapshots record it, so its recipe must not change."""
-        return digest(self.at_scale(domain).digest, repr(EXPERIMENTS[experiment].further_stimuli(self.settings.extras)))
+        content, cached = self.source.stored(key, measure)
+        origin |= {"settings": {name: repr(value) for name, value in settings.items()}} if settings else {}
+        return Table(experiment.name, domain.name, stored_summary(content), origin, token_ids, content, cached)
 
-    def _table(self, name: str, domain: Domain) -> Table:
-        from opclaims.stimuli.fingerprints import fingerprints
 
-        experiment = EXPERIMENTS[name]
-        earlier = {used: self.table(used, domain).summary for used in experiment.uses}
-        data, domain = self.data_digest(name, domain), self.at_scale(domain)
-        fresh = []
+def read_extras(experiment: Experiment, files: Mapping[str, Path]) -> dict[str, object]:
+    return {extra.name: extra.read(files.get(extra.name, extra.default)) for extra in experiment.extras}
 
-        def make() -> Callable[[Path], None]:
-            with self._progress.during(f"measuring {name} on {domain.name}, {self.choice.name}"):
-                measurement = experiment.run(self.subject, domain, self.scale, self.settings.extras, **earlier)
-            fresh.append(True)
-            ids = self._once(("ids", domain.digest), lambda: fingerprints(domain.stimuli, self.subject.tokenizer))
-            return table_saver(name, measurement, ids)
 
-        code = provenance.code_digest(experiment.import_path, fingerprints.__module__, table_saver.__module__)
-        key = digest(name, code, self.setup, self.scale, data, earlier)
-        path = self._cache.fetch(f"{key}.parquet", make)
-        summary, token_ids = read_stored(path)
-        origin = {**self.setup, "scale": str(self.scale), "data": data, "token_ids": digest(token_ids)}
-        folder = self.folder_of(domain, [name])
-        return Table(name, domain.name, folder, summary, origin, token_ids, path, cached=not fresh)
+def data_digest(domain: Domain, extras: Mapping[str, object]) -> str:
+    """Of all the stimuli that an experiment reads. Snapshots record it, so its recipe must not change."""
+    return digest(domain.digest, repr(extras))
 
-    def _once(self, key: tuple[str, ...], work: Callable[[], Any]) -> Any:
-        """Errors are remembered too, so that a model that cannot load is tried once."""
-        if key not in self._done:
-            try:
-                self._done[key] = work()
-            except OpclaimsError as error:
-                self._done[key] = type(error)(str(error))  # its traceback would keep the weights in memory
-        if isinstance(self._done[key], OpclaimsError):
-            raise self._done[key].with_traceback(None)
-        return self._done[key]
 
-    def _load(self) -> "Model":
-        from opclaims.engine.load import load_model
+def _one_model(name: str) -> ModelChoice:
+    if len(choices := choose_models([name])) > 1:
+        raise OpclaimsError(f"a study is of one model; the papers' are {', '.join(each.name for each in choices)}")
+    return choices[0]
 
-        if Study._loaded:
-            vars(Study._loaded).pop("model", None)
-            gc.collect()
-        model: Model = self._once(("load",), partial(load_model, self.checkpoint, *self.device_and_dtype))
-        del self._done["load",]  # only a failure is remembered here; the subject holds the weights
-        Study._loaded, model.progress = self.subject, self._progress.update
-        model.chunk_size = self.settings.chunk_size or model.chunk_size
-        return model
+
+def _domain(name: str, experiment: Experiment) -> Domain:
+    shipped = registry.shipped_domains()
+    if found := next((domain for domain in shipped if domain.name == name), None):
+        return found
+    for paper in registry.papers():
+        if paper.read and Path(name).expanduser().exists() and any(at.on is experiment.on for at in paper.experiments):
+            return paper.read(Path(name).expanduser())
+    suitable = ", ".join(domain.name for domain in shipped if experiment.suits(domain.stimuli))
+    raise OpclaimsError(f"{name} is neither a file that {experiment.name} can read nor a shipped domain ({suitable})")

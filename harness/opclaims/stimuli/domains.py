@@ -4,76 +4,90 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
 
 from opclaims.digests import digest
 from opclaims.errors import DataError
-from opclaims.names import slug
-from opclaims.shipped import DATA
+from opclaims.folders import DATA
+from opclaims.names import safe, slug
+from opclaims.stimuli.base import Stimuli
 from opclaims.stimuli.grid import DEFAULT_FRAME, Grid
-from opclaims.stimuli.grid_files import read_grid
+from opclaims.stimuli.grid_files import is_table, read_grid
 from opclaims.stimuli.nli import NliTask
 from opclaims.stimuli.nli_files import check_counts, read_pairs, read_prompt
+from opclaims.terms import Scale
 
-Paper = Literal["operators", "nli"]
-
-MAIN_GRIDS = ("countries", "animals", "arithmetic", "logic", "add-n")
-RESERVE_GRIDS = ("countries-wide", "countries-reworded")  # run only when a claim or the user names them
 NLI_PAIRS = DATA / "nli" / "pairs"
 NLI_PROMPT = DATA / "prompts" / "nli.toml"
+_GRIDS = DATA / "grids"
+_REWORDED = {"countries-reworded": "countries"}
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
     name: str
-    stimuli: Grid | NliTask
-    folder: str  # its place among snapshots and results, which no other file of the same name shares
-    reserve: bool = False
+    stimuli: Stimuli
+    origin: str = ""  # for a user's files, a folder name that no other file of the same name shares
+    reserve_for: str = ""  # the domain whose controls it serves. Only a claim that names it runs on it
+
+    @classmethod
+    def of_file(cls, path: Path, stimuli: Stimuli, reading: str = "") -> "Domain":
+        """A user's. `reading` tells apart two ways to read the same file."""
+        return cls(path.stem, stimuli, slug(path, reading))
 
     @property
-    def paper(self) -> Paper:
-        return "operators" if isinstance(self.stimuli, Grid) else "nli"
+    def folder(self) -> str:
+        """Its place among snapshots and results."""
+        return self.origin or safe(self.name)
 
     @property
     def shipped(self) -> bool:
-        return self.folder == self.name and self.name in (*MAIN_GRIDS, *RESERVE_GRIDS, "nli")
+        return not self.origin
 
     @cached_property
     def digest(self) -> str:
         return digest(self.stimuli.model_dump(mode="json"))
 
+    def at_scale(self, scale: Scale) -> "Domain":
+        if scale not in self._scaled:
+            self._scaled[scale] = replace(self, stimuli=self.stimuli.at_scale(scale))
+        return self._scaled[scale]
 
-@cache
-def shipped_grid(name: str) -> Domain:
-    if name == "countries-reworded":
-        return Domain(name, read_grid(DATA / "grids" / "countries.toml").reworded(), name)
-    return Domain(name, read_grid(DATA / "grids" / f"{name}.toml"), name)
-
-
-def grid_domain(name: str, template: str = DEFAULT_FRAME) -> Domain:
-    """A shipped grid, or a file."""
-    if name in MAIN_GRIDS + RESERVE_GRIDS:
-        return shipped_grid(name)
-    if not (path := Path(name).expanduser()).exists():
-        raise DataError(f"{name}: no such file, and not a shipped grid ({', '.join(MAIN_GRIDS + RESERVE_GRIDS)})")
-    return Domain(
-        path.stem, read_grid(path, template), slug(path, detail="" if template == DEFAULT_FRAME else template)
-    )
+    @cached_property
+    def _scaled(self) -> dict[Scale, "Domain"]:
+        return {}
 
 
-def grid_domains(names: Sequence[str], template: str = DEFAULT_FRAME) -> list[Domain]:
-    """The named grids, or all shipped ones. Two that share a name go by their folders."""
-    if not names:
-        return [*map(shipped_grid, MAIN_GRIDS), *(replace(shipped_grid(name), reserve=True) for name in RESERVE_GRIDS)]
-    found = list({domain.folder: domain for domain in (grid_domain(name, template) for name in names)}.values())
-    taken = [domain.name for domain in found]
-    return [replace(domain, name=domain.folder) if taken.count(domain.name) > 1 else domain for domain in found]
+def grid_domain(name: str | Path, template: str | None = None, columns: Sequence[str] = ()) -> Domain:
+    """A shipped grid, or a file. `template` and `columns` say how to read a table."""
+    return grid_domains([str(name)], template, columns)[0]
+
+
+def grid_domains(names: Sequence[str], template: str | None = None, columns: Sequence[str] = ()) -> list[Domain]:
+    if (template or columns) and not any(is_table(Path(name)) for name in names):
+        option = "--template" if template else "--columns"
+        raise DataError(f"{option} is for a CSV or TSV grid, and --domain names none. Other grids hold their own")
+    return [_grid_domain(name, template, columns) for name in names]
 
 
 def nli_domain(data: Path | None = None, prompt: Path | None = None) -> Domain:
     pairs = read_pairs(data or NLI_PAIRS)
     check_counts(pairs, data or NLI_PAIRS)
-    given = [path for path in (data, prompt) if path]
     name = "+".join([data.stem if data else "nli", *([prompt.stem] if prompt else [])])
-    task = NliTask(pairs=pairs, prompt=read_prompt(prompt or NLI_PROMPT))
-    return Domain(name, task, "+".join(map(slug, given)) or "nli")
+    task = NliTask(pairs=pairs, prompt=read_prompt(prompt or NLI_PROMPT), interleaved=not data)
+    return Domain(name, task, "+".join(slug(path) for path in (data, prompt) if path))
+
+
+def _grid_domain(name: str, template: str | None, columns: Sequence[str]) -> Domain:
+    shipped = sorted([*(path.stem for path in _GRIDS.glob("*.toml")), *_REWORDED])
+    if name in shipped:
+        return Domain(name, _shipped_grid(name))
+    if not (path := Path(name).expanduser()).exists():
+        raise DataError(f"{name}: no such file, and not a shipped grid ({', '.join(shipped)})")
+    reading = [template] * (template not in (None, DEFAULT_FRAME)) + list(columns)
+    detail = "\n".join(map(str, reading)) if is_table(path) else ""
+    return Domain.of_file(path, read_grid(path, template, columns), detail)
+
+
+@cache
+def _shipped_grid(name: str) -> Grid:
+    return _shipped_grid(_REWORDED[name]).reworded() if name in _REWORDED else read_grid(_GRIDS / f"{name}.toml")

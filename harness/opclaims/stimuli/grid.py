@@ -1,10 +1,15 @@
 """A grid: operands by operators, with an answer in every cell and the frames that turn a cell into a prompt."""
 
-from typing import Literal, Self
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
+from opclaims.stimuli.base import Stimuli
+from opclaims.stimuli.guard import TokenizedGrid
 from opclaims.stimuli.templates import end_of_last_field, fields, fill
+from opclaims.stimuli.tokens import Tokenizer
 
 DEFAULT_FRAME = "The {op} of {a} is"
 MAX_OPERANDS = 2_000
@@ -13,6 +18,7 @@ MAX_SWAPS = 50_000  # ordered pairs of operators, times operands
 
 Kind = Literal["relational", "arithmetic", "logic", "add-n"]
 STRICT_TEXT = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+_AsTyped = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 
 class Rewording(BaseModel):
@@ -20,18 +26,18 @@ class Rewording(BaseModel):
 
     model_config = STRICT_TEXT
 
-    frame: str
+    frame: _AsTyped
     operators: dict[str, str]
 
 
-class Grid(BaseModel):
+class Grid(Stimuli):
     model_config = STRICT_TEXT
 
     kind: Kind = "relational"
-    frames: tuple[str, ...] = Field((DEFAULT_FRAME,), min_length=1)
+    frames: tuple[_AsTyped, ...] = Field((DEFAULT_FRAME,), min_length=1)
     operators: dict[str, str]  # name: the phrase that fills {op}
-    answers: dict[str, dict[str, str]]  # operand: operator: answer
-    arguments: dict[str, dict[str, str]] = {}  # operand: its fields, where they are not just {a} = its name
+    answers: dict[str, dict[str, _AsTyped]]  # operand: operator: answer
+    arguments: dict[str, dict[str, str]] = Field(default={})  # operand: its fields, if not just {a} = its name
     space_before_answer: bool = True
     syncretic: tuple[str, str] | None = None  # two operators that often share their answer
     rewording: Rewording | None = None
@@ -42,7 +48,6 @@ class Grid(BaseModel):
 
     @property
     def features(self) -> dict[str, bool]:
-        """What claims may ask for."""
         return {
             "frames": len(self.frames) > 1,
             "rewording": self.rewording is not None,
@@ -58,7 +63,8 @@ class Grid(BaseModel):
         return end_of_last_field(self._template(operator, frame), self._fields(operand))
 
     def continuation(self, operand: str, operator: str) -> str:
-        return " " * self.space_before_answer + self.answers[operand][operator]
+        answer = self.answers[operand][operator].rstrip()
+        return " " + answer.lstrip() if self.space_before_answer else answer
 
     def reworded(self) -> "Grid":
         if self.rewording is None:
@@ -66,11 +72,41 @@ class Grid(BaseModel):
         phrases = {operator: self.rewording.operators[operator] for operator in self.operators}
         return self.model_copy(update={"frames": (self.rewording.frame,), "operators": phrases, "rewording": None})
 
+    def outline(self) -> str:
+        operand, operator = self.operands[0], next(iter(self.operators))
+        prompt, answer = self.prompt(operand, operator), self.answers[operand][operator]
+        size = f"{len(self.answers)} operands by the operators {', '.join(self.operators)}"
+        return f"{size}; the first prompt is {prompt!r}, and its answer {answer!r}"
+
+    def diagnosis(self, tokenizer: Tokenizer) -> Iterator[str]:
+        return TokenizedGrid(self, tokenizer).diagnosis()
+
+    def tokenized(self, tokenizer: Tokenizer) -> dict[str, tuple[object, object]]:
+        wordings = [TokenizedGrid(self, tokenizer, frame) for frame in range(len(self.frames))]
+        wordings += [TokenizedGrid(self.reworded(), tokenizer)] if self.rewording else []
+        return {
+            f"{operand} / {operator}": (
+                [(each.texts[row][column], each.golds[row][column]) for each in wordings],
+                [(each.prompts[row][column], each.answers[row][column]) for each in wordings],
+            )
+            for row, operand in enumerate(self.operands)
+            for column, operator in enumerate(self.operators)
+        }
+
     def _template(self, operator: str, frame: int) -> str:
-        return self.frames[frame].replace("{op}", self.operators[operator])
+        template = self.frames[frame].replace("{op}", self.operators[operator])
+        return template.rstrip(" ") if self.space_before_answer else template  # one space, which goes with the answer
 
     def _fields(self, operand: str) -> dict[str, str]:
         return self.arguments.get(operand, {"a": operand})
+
+    @field_validator("operators", "answers", mode="before")
+    @classmethod
+    def _check_names(cls, given: object) -> object:
+        """Names lose their outer spaces, and two that then agree would become one."""
+        if isinstance(given, dict) and len(names := Counter(str(name).strip() for name in given)) < len(given):
+            raise ValueError(f"{names.most_common(1)[0][0]!r} appears twice")
+        return given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -83,7 +119,7 @@ class Grid(BaseModel):
         if (swaps := len(self.answers) * len(self.operators) * (len(self.operators) - 1)) > MAX_SWAPS:
             raise ValueError(f"its operands and ordered pairs make {swaps:,} cells, past the limit of {MAX_SWAPS:,}")
         for operand, answers in self.answers.items():
-            if missing := [operator for operator in self.operators if not answers.get(operator)]:
+            if missing := [operator for operator in self.operators if not answers.get(operator, "").strip()]:
                 raise ValueError(f"missing cell: operand {operand!r} has no answer for operator {missing[0]!r}")
             if unknown := answers.keys() - self.operators.keys():
                 raise ValueError(f"operand {operand!r} answers {min(unknown)!r}, which is not an operator")

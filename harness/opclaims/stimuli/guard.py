@@ -1,15 +1,20 @@
 """A grid in token ids, and the guard that drops the cells whose margin would mean nothing."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from itertools import permutations
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.tokens import Tokenizer, Tokens
+
+if TYPE_CHECKING:
+    from opclaims.stimuli.grid import Grid
 
 Value = TypeVar("Value")
 
 _MIN_OPERATORS, _MIN_OPERANDS = 3, 3  # fewer leave the bootstrap nothing to resample
+_EXAMPLES = 3
+_BARE_SPACE = "an answer starts with a bare space token"
 
 
 def why_too_little(kept: int, total: int, operators: int, operands: int) -> str | None:
@@ -34,12 +39,12 @@ class Cell(NamedTuple):
 class TokenizedGrid:
     """Tables here are indexed [operand][operator]."""
 
-    def __init__(self, grid: Grid, tokenizer: Tokenizer, frame: int = 0) -> None:
+    def __init__(self, grid: "Grid", tokenizer: Tokenizer, frame: int = 0) -> None:
         self.grid, self.tokenizer = grid, tokenizer
         self.operands, self.operators = grid.operands, list(grid.operators)
         self._frame = frame
         self.texts = self._table(lambda operand, operator: grid.prompt(operand, operator, frame))
-        self.golds = self._table(lambda operand, operator: grid.answers[operand][operator])
+        self.golds = self._table(lambda operand, operator: grid.answers[operand][operator].strip())
         self.prompts: list[list[Tokens]] = [tokenizer.encode(row) for row in self.texts]
         endings = self._table(grid.continuation)
         self.answers = [tokenizer.continuations(*row) for row in zip(self.texts, endings, strict=True)]
@@ -56,8 +61,32 @@ class TokenizedGrid:
         if self.first[operand][source] == self.first[scored][target]:
             return "the two answers start with the same token"
         if self._blank[operand][source] or self._blank[scored][target]:
-            return "an answer starts with a bare space token"
+            return _BARE_SPACE
         return None
+
+    def remedy(self) -> str:
+        """For a grid of which no cell is kept."""
+        if not any(map(any, self._blank)):
+            return "the two answers of each start with the same token. Use operators whose answers start differently"
+        return (
+            f"{_BARE_SPACE}, as numbers do under this tokenizer. End the frame with a space: for a table, "
+            f'--template "{self.grid.frames[self._frame].rstrip(" ")} "; in TOML, also set space_before_answer = false'
+        )
+
+    def diagnosis(self) -> Iterator[str]:
+        yield f"{self.coverage:.0%} of answers are one token"
+        yield f"the guard keeps {len(self.cells)} of {len(self.all_cells)} cells"
+        dropped = defaultdict(list)
+        for cell in self.all_cells:
+            if reason := self.why_dropped(cell):
+                golds = sorted(self.golds[cell.operand][at] for at in cell[:2])
+                dropped[reason].append(f"{self.operands[cell.operand]} ({' / '.join(golds)})")
+        for reason, cells in dropped.items():
+            distinct = list(dict.fromkeys(cells))
+            more = ", ..." if len(distinct) > _EXAMPLES else ""
+            yield f"{len(cells)} dropped because {reason}: {', '.join(distinct[:_EXAMPLES])}{more}"
+        if reason := why_too_little(len(self.cells), len(self.all_cells), len(self.operators), len(self.operands)):
+            yield f"its claims will be inconclusive: {reason}"
 
     @property
     def coverage(self) -> float:

@@ -1,21 +1,25 @@
-"""Contrastive NLI pairs in the NLI paper's schema, and the prompt that presents one."""
+"""Contrastive NLI pairs, and the prompt that presents one."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from opclaims.errors import DataError
+from opclaims.stimuli.base import Stimuli
 from opclaims.stimuli.templates import fields, fill
 from opclaims.stimuli.tokens import Tokenizer, Tokens
+from opclaims.terms import Scale
 
+QUICK_PAIRS = 60  # of each operation
 MAX_SENTENCE = 2_000  # characters
 
 Label = Literal["entailment", "neutral", "contradiction"]
 LABELS: tuple[Label, ...] = get_args(Label)
-OPERATIONS = ("negation", "antonymy", "quantification", "abstraction", "specification", "co-hyponymy")
+OPERATIONS = ("negation", "antonymy", "quantification", "abstraction", "specification", "co-hyponymy")  # shipped
 
 
 def _operation(name: str) -> str:
@@ -81,13 +85,15 @@ class Prompt(BaseModel):
         return tokenizer.chat(text) if self.chat else text
 
 
-class NliTask(BaseModel):
-    """Everything that the NLI paper's experiments read."""
-
-    model_config = ConfigDict(frozen=True)
+class NliTask(Stimuli):
+    """Pairs, and the prompt that presents them."""
 
     pairs: tuple[Pair, ...]
     prompt: Prompt
+    interleaved: bool = Field(
+        default=False, exclude=True
+    )  # whether each operation's first pairs are a fair sample of it
+    sampled_from: int = Field(default=0, exclude=True)
 
     @property
     def operations(self) -> list[str]:
@@ -101,7 +107,6 @@ class NliTask(BaseModel):
 
     @property
     def features(self) -> dict[str, bool]:
-        """What claims may ask for."""
         sizes = Counter(self.labels.values())
         return {
             "paper's operations": self.operations == sorted(OPERATIONS),
@@ -109,10 +114,32 @@ class NliTask(BaseModel):
             "spans": all(pair.original_span or pair.modified_span for pair in self.pairs),
         }
 
-    def first(self, count: int | None) -> "NliTask":
-        """At most the first `count` pairs of each operation, grouped by operation."""
-        kept = [[pair for pair in self.pairs if pair.operation == name][:count] for name in self.operations]
-        return self.model_copy(update={"pairs": tuple(pair for group in kept for pair in group)})
+    def at_scale(self, scale: Scale) -> Self:
+        return self.sample(scale.pick(QUICK_PAIRS, len(self.pairs)))
+
+    def sample(self, count: int) -> Self:
+        """At most `count` pairs of each operation, grouped by operation."""
+        groups = ([pair for pair in self.pairs if pair.operation == name] for name in self.operations)
+        kept = (group[:count] if self.interleaved else _spread(group, count) for group in groups)
+        return self.model_copy(update={"pairs": tuple(chain(*kept)), "sampled_from": len(self.pairs)})
+
+    def outline(self) -> str:
+        counts, labels = Counter(pair.operation for pair in self.pairs), self.labels
+        share = f" of {self.sampled_from}" * (self.sampled_from > len(self.pairs))
+        listed = ", ".join(f"{count} {name} ({labels[name]})" for name, count in counts.items())
+        return f"{len(self.pairs)}{share} pairs are measured: {listed}"
+
+    def diagnosis(self, tokenizer: Tokenizer) -> Iterator[str]:
+        words = tokenizer.decode([[token] for token in self.prompt.label_tokens(tokenizer)])
+        yield "label tokens: " + ", ".join(f"{word!r} for {label}" for label, word in zip(LABELS, words, strict=True))
+
+    def tokenized(self, tokenizer: Tokenizer) -> dict[str, tuple[object, object]]:
+        found: dict[str, tuple[object, object]] = {}
+        labels = self.prompt.label_tokens(tokenizer)
+        for index, (pair, *ids) in enumerate(zip(self.pairs, *self.prompts(tokenizer), strict=True)):
+            name = pair.id if pair.id and pair.id not in found else f"{pair.operation} {index}"
+            found[name] = ([pair.model_dump(), self.prompt.model_dump()], [ids, labels])
+        return found
 
     def prompts(self, tokenizer: Tokenizer) -> tuple[list[Tokens], list[Tokens]]:
         """The clean prompts and the corrupted ones."""
@@ -120,3 +147,11 @@ class NliTask(BaseModel):
             self.prompt.encode(tokenizer, [(pair.premise, pair.clean) for pair in self.pairs]),
             self.prompt.encode(tokenizer, [(pair.premise, pair.corrupted) for pair in self.pairs]),
         )
+
+
+def _spread(pairs: list[Pair], count: int) -> list[Pair]:
+    """Evenly spaced through each label's pairs, so that the labels keep their shares however the file is sorted."""
+    if len(pairs) <= count:
+        return pairs
+    by_label = sorted(range(len(pairs)), key=lambda at: (pairs[at].modified_label, pairs[at].baseline_label))
+    return [pairs[at] for at in sorted(by_label[(2 * step + 1) * len(pairs) // (2 * count)] for step in range(count))]

@@ -2,12 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from opclaims.errors import DataError
-from opclaims.stimuli.files import parse_json, read_table, read_text, read_toml, validate
+from opclaims.stimuli.files import parse_json, read_text, read_toml, validate
 from opclaims.stimuli.nli import Pair, Prompt
+from opclaims.stimuli.tables import check_value, first_full_row, heading, read_rows, row_naming, under
 
 MAX_PAIRS = 50_000
 MAX_OPERATIONS = 20
@@ -15,6 +19,7 @@ MIN_PAIRS = 10  # of each operation: half of them must be enough to fit a rank-4
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _TABLES = (".csv", ".tsv")
+_REQUIRED = [name for name, field in Pair.model_fields.items() if field.is_required()]
 
 
 def read_pairs(path: Path) -> tuple[Pair, ...]:
@@ -24,11 +29,12 @@ def read_pairs(path: Path) -> tuple[Pair, ...]:
         visible = (file for file in path.iterdir() if not file.name.startswith("."))
         files = sorted(file for file in visible if file.suffix.lower() in _JSON + _TABLES)
     pairs: list[Pair] = []
+    homes: dict[tuple[str, ...], Path] = {}
     for file in files:
-        records = _records(file)
-        if len(pairs) + len(records) > MAX_PAIRS:
-            raise DataError(f"{path}: more than the limit of {MAX_PAIRS:,} pairs")
-        pairs += [validate(Pair, _plain_keys(record), f"{file}, {place}") for place, record in records]
+        for place, record in _records(file, MAX_PAIRS - len(pairs)):
+            pairs.append(pair := validate(Pair, _plain_keys(record, f"{file}, {place}"), f"{file}, {place}"))
+            if (home := homes.setdefault((pair.premise, pair.clean, pair.corrupted, pair.operation), file)) != file:
+                raise DataError(f"{file}, {place}: {home.name} has the same pair. Keep one copy, or name one file")
     if not pairs:
         raise DataError(f"{path}: no pairs found")
     return tuple(pairs)
@@ -50,22 +56,50 @@ def read_prompt(path: Path) -> Prompt:
     return validate(Prompt, {"template": re.sub(r" +\n", "\n", read_text(path)).strip()}, path)
 
 
-def _records(path: Path) -> list[tuple[str, Any]]:
-    suffix = path.suffix.lower()
-    if suffix in _TABLES:
-        header, body = read_table(path, "premise")
-        return [(f"line {line}", dict(zip(header.cells, cells, strict=True))) for line, cells in body]
+def _records(path: Path, most: int) -> Iterable[tuple[str, Any]]:
+    """Each record with its place."""
+
+    def limited(items: list[Any]) -> list[Any]:
+        if len(items) > most:
+            raise DataError(f"{path}: more than the limit of {MAX_PAIRS:,} pairs")
+        return items
+
+    if path.suffix.lower() in _TABLES:
+        rows = read_rows(path)
+        if not (found := row_naming(rows, _REQUIRED)):
+            first = first_full_row(rows)
+            missing = ", ".join(name for name in _REQUIRED if name not in first.names)
+            raise DataError(f"{path}, line {first.line}: the header is missing, or lacks {missing}")
+        header, body = under(found, rows, path)
+        return ((f"line {line}", dict(zip(header.cells, cells, strict=True))) for line, cells in limited(body))
     text = read_text(path)
-    if suffix not in _JSON:
+    if path.suffix.lower() not in _JSON:
         raise DataError(f"{path}: pairs come in a .jsonl, .json, .csv or .tsv file, or a folder of them")
     if text.lstrip().startswith("["):
-        return [(f"item {index}", record) for index, record in enumerate(parse_json(text, path), 1)]
-    lines = enumerate(text.split("\n"), 1)
-    return [(f"line {number}", parse_json(line, path, number)) for number, line in lines if line.strip()]
+        return ((f"item {index}", record) for index, record in enumerate(limited(parse_json(text, path)), 1))
+    lines = limited([(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()])
+    return ((f"line {number}", parse_json(line, path, number)) for number, line in lines)
 
 
-def _plain_keys(record: Any) -> Any:
+def _plain_keys(record: Any, place: str) -> Any:
     if not isinstance(record, dict):
         return record
-    given = {key: value for key, value in record.items() if value not in (None, "")}
-    return {re.sub(r"[\s-]+", "_", key.strip().lower()): value for key, value in given.items()}
+    if problem := _why_unclear(tuple(record)):
+        raise DataError(f"{place}: {problem}")
+    given = {heading(key): value for key, value in record.items() if value not in (None, "")}
+    for name in given.keys() & Pair.model_fields.keys():
+        check_value(str(given[name]), place)
+    return given
+
+
+@cache
+def _why_unclear(keys: tuple[str, ...]) -> str | None:
+    """Other fields are ignored, so a misspelt optional one would be too."""
+    names = Counter(map(heading, keys))
+    for name, count in names.items():
+        if count > 1:
+            return f"the field {name!r} appears twice"
+        meant = get_close_matches(name, Pair.model_fields.keys() - names.keys(), 1, cutoff=0.85)
+        if name not in Pair.model_fields and meant:
+            return f"{name!r} could be {meant[0]!r} or a field to ignore; rename or remove it"
+    return None

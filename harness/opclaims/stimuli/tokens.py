@@ -1,11 +1,20 @@
 """Turn text into token ids the way every experiment must agree on."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from opclaims.errors import DataError
 
 Tokens = tuple[int, ...]
+
+# Some chat templates print the date. This takes the place of the function that transformers gives them for it.
+_FIXED_DATE = (
+    "{% macro strftime_now(format) %}{% set date = namespace(text=format) %}{% for code, text in date_codes.items() %}"
+    "{% set date.text = date.text | replace(code, text) %}{% endfor %}{{ date.text }}{% endmacro %}\n"
+)
+_DATE_CODES = {f"%{code}": datetime(2025, 1, 1).strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTUwWxXyYzZ"}
+_DATE_CODES |= {"%-d": "1", "%-m": "1"}
 
 
 class Tokenizer:
@@ -15,6 +24,8 @@ class Tokenizer:
         self._wrapped = wrapped
 
     def encode(self, texts: Sequence[str], special: bool = True) -> list[Tokens]:
+        if isinstance(texts, str):
+            raise TypeError(f"encode takes a list of texts: write encode([{texts[:30]!r}])")
         batch = self._wrapped(list(texts), add_special_tokens=special, return_special_tokens_mask=True)
         encoded = []
         for ids, added in zip(batch["input_ids"], batch["special_tokens_mask"], strict=True):
@@ -35,7 +46,8 @@ class Tokenizer:
         found = []
         for prompt, ending, head, whole in zip(prompts, endings, self.encode(prompts, False), joined, strict=True):
             if whole[: len(head)] != head or len(whole) == len(head):
-                raise DataError(f"this tokenizer merges {ending!r} into the end of the prompt {prompt[-40:]!r}")
+                remedy = "; take the space off the end of the frame" if prompt.endswith(" ") else ""
+                raise DataError(f"this tokenizer merges {ending!r} into the end of the prompt {prompt[-40:]!r}{remedy}")
             found.append(whole[len(head) :])
         return found
 
@@ -49,6 +61,6 @@ class Tokenizer:
         if not self._wrapped.chat_template:
             raise DataError("the prompt asks for the chat template, and this tokenizer has none")
         turn = [{"role": "user", "content": message}]
-        return str(
-            self._wrapped.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, enable_thinking=False)
-        )
+        template = _FIXED_DATE + self._wrapped.get_chat_template()
+        fixed = {"chat_template": template, "date_codes": _DATE_CODES, "enable_thinking": False}
+        return str(self._wrapped.apply_chat_template(turn, tokenize=False, add_generation_prompt=True, **fixed))

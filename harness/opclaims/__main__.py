@@ -1,0 +1,5 @@
+import sys
+
+from opclaims.cli import main
+
+sys.exit(main())

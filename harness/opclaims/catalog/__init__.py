@@ -1,0 +1,1 @@
+"""What can be measured and judged: experiments, papers, and the register of both."""

@@ -1,0 +1,35 @@
+"""A paper: everything that the harness needs to know of one, as a value."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from opclaims.catalog.experiments import Experiment
+from opclaims.stimuli.domains import Domain
+
+
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """A field that may be text names its value as "module:name", to be imported when it is needed."""
+
+    name: str
+    title: str
+    domains: Callable[..., Sequence[Domain]]  # takes those of `options` that the user gave, by keyword
+    experiments: Sequence[Experiment] = ()
+    claims: Path | None = None  # the folder of its claims' files
+    models: tuple[str, ...] = ()  # the hub ids of those that it studied
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # argparse's keywords, by name
+    read: Callable[[Path], Domain] | None = None  # a user's file of its stimuli
+    charts: Mapping[str, Mapping[str, Callable[..., None]]] | str = field(default_factory=dict)  # by experiment, title
+    published: Path | None = None  # its figures, one column a model
+    replication: str = ""  # why those are shown beside ours and never tested
+    tolerances: Path | None = None
+    untested: Mapping[str, str] = field(default_factory=dict)  # its claims that are no tests, with the reasons
+    slow: Mapping[str, str] = field(default_factory=dict)  # markers of claims that run only when named, described
+    forecast: Callable[..., Any] | str | None = None  # the cost of its experiments, for `opclaims check`
+
+    @cached_property
+    def shipped(self) -> list[Domain]:
+        return list(self.domains())

@@ -1,1 +1,0 @@
-"""One function per experiment: (subject, stimuli, scale) to long-form rows and their summary."""

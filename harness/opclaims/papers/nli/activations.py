@@ -1,0 +1,137 @@
+"""What the NLI experiments share: one pass over the clean and corrupted prompts, and the pairs' labels as arrays."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from opclaims.analysis import folds
+from opclaims.analysis.parallel import in_parallel
+from opclaims.analysis.subspaces import Deltas
+from opclaims.catalog.subject import Arrays, Subject
+from opclaims.engine.architecture import INSEPARABLE
+from opclaims.engine.attribution import Unembedding
+from opclaims.engine.edits import Variant
+from opclaims.engine.model import Model
+from opclaims.errors import DataError, Unmeasurable
+from opclaims.stimuli.nli import LABELS, NliTask
+from opclaims.stimuli.tokens import Tokens
+from opclaims.terms import COMPONENTS, Component
+
+_SLICE = 180  # pairs in one cache entry, so that memory stays bounded and a killed capture resumes
+
+Site = tuple[Component, int]  # and a layer
+Result = TypeVar("Result")
+
+
+class Activations:
+    """Besides `deltas`, `read` gives, with labels in the order of LABELS:
+
+    clean/<layer>                 [pair, width]   the clean residual stream
+    clean_logits                  [pair, label]
+    lens, raw_lens                [layer, pair, label]   on corrupted prompts; the last layer's `lens` is the logits
+    attention_share, mlp_share    [layer, pair, label]   direct attribution, on corrupted prompts
+    other_share                   [1, pair, label]       that of the embedding and the biases
+    """
+
+    def __init__(self, subject: Subject, task: NliTask) -> None:
+        self.subject, self.task, self.names = subject, task, task.operations
+        self.operations = np.array([self.names.index(pair.operation) for pair in task.pairs])
+        self.before = np.array([LABELS.index(pair.baseline_label) for pair in task.pairs])
+        self.after = np.array([LABELS.index(pair.modified_label) for pair in task.pairs])
+        self.label_of = np.array([LABELS.index(label) for _, label in sorted(task.labels.items())])  # each operation
+        self.clean, self.corrupted = task.prompts(subject.tokenizer)
+        self.label_tokens = task.prompt.label_tokens(subject.tokenizer)
+
+    def read(self, name: str) -> np.ndarray:
+        if name.startswith(("attention", "mlp", "other")) and not self._slices[0]("separable").all():
+            raise Unmeasurable(INSEPARABLE)
+        return np.concatenate([read(name) for read in self._slices], -2)
+
+    @property
+    def label_rows(self) -> Float[np.ndarray, "label width"]:
+        """The labels' output embeddings."""
+        return self._slices[0]("label_rows")
+
+    @cached_property
+    def depth(self) -> int:
+        return len(self.read("lens"))
+
+    @property
+    def sites(self) -> list[Site]:
+        return [(component, layer) for component in COMPONENTS for layer in range(self.depth)]
+
+    def each(self, sites: Iterable[Site], work: Callable[[Deltas], Result]) -> dict[Site, Result]:
+        """`work` on the deltas at each site, several at once."""
+        sites, _ = list(sites), self._slices  # captured here, and not by each thread
+        return dict(zip(sites, in_parallel(lambda site: work(self.deltas(*site)), sites), strict=True))
+
+    def by_layer(self, work: Callable[[Deltas], object]) -> np.ndarray:
+        """`work` on the residual stream's deltas, stacked over layers."""
+        return np.array(list(self.each([("residual", layer) for layer in range(self.depth)], work).values()))
+
+    def deltas(self, component: Component, layer: int) -> Deltas:
+        """Corrupted minus clean, at the final token."""
+        return self.read(f"{component}/{layer}")
+
+    def folds(self, count: int, by_substitution: bool = False) -> np.ndarray:
+        """Folds with like shares of every operation, that split no premise and, if asked, no substitution."""
+        pairs = self.task.pairs
+        keys: list[list[object]] = [[pair.premise for pair in pairs]]
+        if by_substitution:  # a pair that gives no spans shares none
+            spans = (frozenset({pair.original_span.lower(), pair.modified_span.lower()}) for pair in pairs)
+            keys.append([span if any(span) else index for index, span in enumerate(spans)])
+        dealt = folds.deal(self.operations, folds.linked(*keys), count)
+        for index, name in enumerate(self.names):
+            if len(set(dealt[self.operations == index])) < min(count, 3):
+                shared = "premises and substitutions" if by_substitution else "premises"
+                raise DataError(f"the pairs of {name!r} have too few distinct {shared} for any to be held out")
+        return dealt
+
+    @cached_property
+    def _slices(self) -> list[Arrays]:
+        prompts = [prompt for both in zip(self.clean, self.corrupted, strict=True) for prompt in both]
+        return [self._slice(prompts[start : start + 2 * _SLICE]) for start in range(0, len(prompts), 2 * _SLICE)]
+
+    def _slice(self, prompts: list[Tokens]) -> Arrays:
+        inputs = (prompts, self.label_tokens)
+        return self.subject.arrays(inputs, lambda: _capture(self.subject.model, *inputs))
+
+
+def peaks(rows: pd.DataFrame, column: str) -> list[Site]:
+    """Each component's first best layer, in a table with a row for each site."""
+    best = rows.loc[rows.groupby("component", sort=False)[column].idxmax()]
+    return list(zip(best.component, best.layer.tolist(), strict=True))
+
+
+def _capture(model: Model, prompts: list[Tokens], label_tokens: list[int]) -> dict[str, np.ndarray]:
+    """`prompts` are clean and corrupted in turn."""
+    unembedding, separable = Unembedding(model, label_tokens), model.architecture.separable
+    components = COMPONENTS if separable else COMPONENTS[:1]
+    states = model.capture([Variant(prompt) for prompt in prompts], range(model.depth), components)
+    clean, corrupted = states[:, :, ::2], states[:, :, 1::2]
+    by_layer = dict(zip(components, corrupted - clean, strict=True), clean=clean[0])
+    return {
+        **{f"{name}/{layer}": array for name, layers in by_layer.items() for layer, array in enumerate(layers)},
+        "clean_logits": unembedding.lens(clean[0, -1]),
+        "lens": unembedding.lens(corrupted[0]),
+        "raw_lens": unembedding.raw_lens(corrupted[0]),
+        "label_rows": model.head.rows(np.array(label_tokens)),
+        "separable": np.array([separable]),
+        **(_attributions(unembedding, *corrupted) if separable else {}),
+    }
+
+
+def _attributions(
+    unembedding: Unembedding, residual: np.ndarray, attention: np.ndarray, mlp: np.ndarray
+) -> dict[str, np.ndarray]:
+    embedding = residual[:1] - attention[:1] - mlp[:1]
+    shares, biases = unembedding.attribute(np.concatenate([embedding, attention, mlp]), residual[-1])
+    return {
+        "attention_share": shares[1 : 1 + len(mlp)],
+        "mlp_share": shares[1 + len(mlp) :],
+        "other_share": shares[:1] + biases,
+    }

@@ -1,0 +1,41 @@
+"""Appendix D.3: whether the operations form clusters under t-SNE."""
+
+import numpy as np
+import pandas as pd
+from sklearn.manifold import TSNE
+from sklearn.metrics import silhouette_score
+
+from opclaims.analysis import subspaces
+from opclaims.catalog.subject import Measurement, Subject
+from opclaims.papers.nli.activations import Activations
+from opclaims.stimuli.nli import NliTask
+from opclaims.terms import COMPONENTS, Scale, Summary
+
+_MOST_POINTS = 1_800  # silhouettes are quadratic
+
+
+def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
+    """t-SNE is run at the layer whose projected deltas cluster best without it."""
+    data = Activations(subject, task)
+    shown = slice(None, None, -(-len(task.pairs) // _MOST_POINTS))
+    operations = data.operations[shown]
+
+    def features(deltas: subspaces.Deltas) -> np.ndarray:
+        return subspaces.project(deltas[shown], subspaces.bases(deltas, data.operations)).reshape(len(operations), -1)
+
+    silhouettes = data.each(data.sites, lambda deltas: silhouette_score(features(deltas), operations))
+    summary: Summary = {}
+    tables = []
+    for component in COMPONENTS:
+        plain = [silhouettes[component, layer] for layer in range(data.depth)]
+        best = int(np.argmax(plain))
+        projected = features(data.deltas(component, best))
+        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42).fit_transform(projected)
+        summary[component] = {
+            "layer": best,
+            "tsne_silhouette": silhouette_score(points, operations),
+            "silhouette_by_layer": plain,
+        }
+        names = np.array(data.names)[operations]
+        tables.append(pd.DataFrame({"component": component, "operation": names, "x": points[:, 0], "y": points[:, 1]}))
+    return Measurement(pd.concat(tables, ignore_index=True), summary)

@@ -1,0 +1,79 @@
+"""Aljaafari, Valentino and Freitas: "Is Inference Mediated by Distinct Semantic Structures in LLMs?"."""
+
+from pathlib import Path
+from typing import Any
+
+from opclaims.catalog.experiments import Evidence, Experiment, Extra
+from opclaims.catalog.papers import Paper
+from opclaims.folders import CLAIMS, DATA
+from opclaims.papers.nli.terms import MODELS
+from opclaims.stimuli.domains import Domain, nli_domain
+from opclaims.stimuli.nli import LABELS, NliTask
+from opclaims.stimuli.nli_files import read_pairs
+from opclaims.terms import Summary
+
+CROSSED = Extra("crossed", read_pairs, DATA / "nli" / "crossed.jsonl")
+HYPERNYMS = Extra("hypernyms", read_pairs, DATA / "nli" / "hypernyms.jsonl")
+
+
+def _domains(nli_data: Path | None = None, nli_prompt: Path | None = None) -> list[Domain]:
+    return [nli_domain(nli_data, nli_prompt)]
+
+
+def _confusion(domain: str, accuracy: Summary) -> list[str]:
+    rows = ([label, *map(accuracy["confusion"][label].get, LABELS)] for label in LABELS)
+    lines = ("".join(f"{cell:>18}" for cell in row) for row in [["true \\ predicted", *LABELS], *rows])
+    return [f"NLI accuracy on {domain}, balanced: {accuracy['balanced_accuracy']:.0%}", *lines]
+
+
+def _tested_pairs(summary: Summary) -> Evidence | None:
+    return Evidence(**summary["guard"]) if "guard" in summary else None
+
+
+def _experiment(function: str, **details: Any) -> Experiment:
+    """Every run on NLI reports whether the model can do it."""
+    return Experiment(f"{__package__}.{function}", NliTask, alongside=(_ACCURACY,), evidence=_tested_pairs, **details)
+
+
+_ACCURACY = Experiment(f"{__package__}.accuracy:accuracy", NliTask, extras=(HYPERNYMS,), notes=_confusion)
+_SELECTIVITY = _experiment("selectivity:selectivity")
+_DECODING = _experiment("decoding:decoding")
+
+PAPER = Paper(
+    name="nli",
+    title="Semantic operations in NLI",
+    models=MODELS,
+    domains=_domains,
+    options={
+        "nli-data": {"type": Path, "metavar": "PATH", "help": "a file or folder of NLI pairs (default: shipped)"},
+        "nli-prompt": {"type": Path, "metavar": "FILE", "help": "another NLI prompt"},
+    },
+    read=nli_domain,
+    experiments=[
+        _SELECTIVITY,
+        _experiment("crossfit:crossfit"),
+        _ACCURACY,
+        Experiment(f"{__package__}.lengths:lengths", NliTask),
+        _DECODING,
+        _experiment("shortcuts:shortcuts", extras=(CROSSED,), uses=(_DECODING,)),
+        _experiment("clusters:clusters"),
+        _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",)),
+        _experiment("localisation:localisation"),
+        _experiment("directions:alignment"),
+        _experiment("steering:steering"),
+        _experiment("heldout_steering:heldout_steering"),
+        _experiment("contamination:contamination"),
+    ],
+    claims=CLAIMS / "nli",
+    untested={
+        "nli-dataset": "It describes the authors' unpublished data. A unit test checks the same counts and spans in "
+        "ours.",
+        "nli-length-order": "It describes the authors' unpublished data, and says nothing of a model. "
+        "`lengths.by_operation` records ours.",
+    },
+    published=DATA / "published" / "nli.toml",
+    replication="the paper's data and prompt are unpublished, so this is a replication on other data",
+    tolerances=DATA / "tolerances.toml",
+    charts=f"{__package__}.charts:CHARTS",
+    forecast=f"{__package__}.forecast:cost",
+)

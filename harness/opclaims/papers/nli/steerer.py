@@ -1,0 +1,93 @@
+"""What the steering experiments share: the split of the pairs, the vectors, and the flips that they cause."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from opclaims.analysis.geometry import unit
+from opclaims.engine.edits import Edit, Variant
+from opclaims.errors import DataError
+from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.terms import REGIMES, Regime
+
+RANDOM_SEEDS = 3
+
+_FOLDS = 6  # one is the test set: 50 of 300
+_MOST_TESTED = 50
+
+ByLayer = Float[np.ndarray, "layer width"]
+
+
+class Outcome(NamedTuple):
+    before: Int[np.ndarray, "pair 1"]  # predicted labels
+    after: Int[np.ndarray, "pair edit"]
+    target: Int[np.ndarray, "pair 1"]
+
+    @property
+    def flipped(self) -> Bool[np.ndarray, "pair edit"]:
+        """Not at the target before, and at it after."""
+        found: np.ndarray = (self.before != self.target) & (self.after == self.target)
+        return found
+
+    @property
+    def strayed(self) -> Bool[np.ndarray, "pair edit"]:
+        """Moved to a label other than the target."""
+        found: np.ndarray = (self.after != self.before) & (self.after != self.target)
+        return found
+
+
+class Steerer:
+    """Vectors are built on five folds. Settings are chosen on one of those, and tested on the sixth."""
+
+    def __init__(self, data: Activations) -> None:
+        self.data, self.model = data, data.subject.model
+        try:
+            folds = data.folds(_FOLDS, by_substitution=True)
+        except DataError:  # such as negation that is always "not"
+            folds = data.folds(_FOLDS)
+        self.build, self.selection, self.test = [], [], []
+        for index in range(len(data.names)):
+            own = np.flatnonzero(data.operations == index)
+            tested, chosen = np.unique(folds[own])[[-1, -2]]
+            self.build.append(own[folds[own] != tested])
+            self.selection.append(own[folds[own] == chosen][:_MOST_TESTED])
+            self.test.append(own[folds[own] == tested][:_MOST_TESTED])
+
+    @property
+    def guard(self) -> dict[str, int]:
+        return {"kept": sum(map(len, self.test)), "total": sum(map(len, self.test))}
+
+    def cases(self) -> Iterator[tuple[Regime, int]]:
+        return ((regime, operation) for regime in REGIMES for operation in range(len(self.data.names)))
+
+    def fitted(self, fit: Callable[[np.ndarray], np.ndarray]) -> Float[np.ndarray, "operation layer *rest"]:
+        """`fit` of each operation's training deltas, at each layer."""
+        return self.data.by_layer(lambda deltas: [fit(deltas[members]) for members in self.build]).swapaxes(0, 1)
+
+    def random(self) -> Float[np.ndarray, "seed layer width"]:
+        return unit(np.random.default_rng(0).standard_normal((RANDOM_SEEDS, self.data.depth, self.model.width)))
+
+    def sweep(self, regime: Regime, pairs: np.ndarray, vectors: Sequence[ByLayer]) -> Outcome:
+        """Each vector at each layer in turn. Edits are ordered by vector, then layer."""
+        edits = [self.edit(regime, layer, vector) for by_layer in vectors for layer, vector in enumerate(by_layer)]
+        return self.run(regime, pairs, [edits] * len(pairs))
+
+    def edit(self, regime: Regime, layer: int, vector: np.ndarray, everywhere: bool = False) -> Edit:
+        return Edit(
+            "add", [layer], vector[None] if regime == "forward" else -vector[None], None if everywhere else [-1]
+        )
+
+    def run(self, regime: Regime, pairs: np.ndarray, edits: Sequence[Sequence[Edit]]) -> Outcome:
+        """Forward steers clean prompts toward the changed label; inverse steers corrupted ones back."""
+        data = self.data
+        prompts, targets = (data.clean, data.after) if regime == "forward" else (data.corrupted, data.before)
+        variants = [
+            Variant(prompts[pair], applied)
+            for pair, own in zip(pairs, edits, strict=True)
+            for applied in [(), *((edit,) for edit in own)]
+        ]
+        logits = self.model.read(variants, np.tile(data.label_tokens, (len(variants), 1))).logits
+        labels = logits.argmax(1).reshape(len(pairs), -1)
+        return Outcome(labels[:, :1], labels[:, 1:], targets[pairs, None])

@@ -1,0 +1,12 @@
+"""The paper's models, and its two directions of steering."""
+
+from typing import Literal, get_args
+
+QWEN3_SMALL = "Qwen/Qwen3-1.7B"
+PHI3 = "microsoft/Phi-3-mini-4k-instruct"
+QWEN2 = "Qwen/Qwen2.5-3B-Instruct"
+GEMMA3 = "google/gemma-3-4b-it"
+MODELS = (QWEN3_SMALL, PHI3, QWEN2, GEMMA3)
+
+Regime = Literal["forward", "inverse"]  # toward the changed label, or back from it
+REGIMES: tuple[Regime, ...] = get_args(Regime)

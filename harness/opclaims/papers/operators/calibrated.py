@@ -1,0 +1,62 @@
+"""The control for transfer: the calibrated dose, scored by what is said and whose answer it is, beside an
+unrelated prompt that names no operand."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from opclaims.catalog.subject import Measurement, Subject
+from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, PairVectors, Paradigm
+from opclaims.papers.operators.readout import SHORT, Condition, measure
+from opclaims.papers.operators.summaries import by, gain, guard
+from opclaims.stimuli.grid import Grid
+from opclaims.terms import Scale, Summary
+
+
+def calibrated(
+    subject: Subject, grid: Grid, scale: Scale, *, dose: float = CALIBRATED_DOSE, layers: Band = None
+) -> Measurement:
+    paradigm = Paradigm(subject, grid, band=layers)
+    build, test = paradigm.halves()
+    operands = paradigm.spread(scale.pick(6, None))
+    tables = [_arms("heldout", paradigm, dose * paradigm.vectors_from(build), test[: len(operands)])]
+    for frame in range(1, len(grid.frames)):
+        tables.append(
+            _arms("frames", Paradigm(subject, grid, frame, band=layers), dose * paradigm.vectors, operands).assign(
+                frame=frame
+            )
+        )
+    if grid.rewording:
+        tables.append(
+            _arms("wording", Paradigm(subject, grid.reworded(), band=layers), dose * paradigm.vectors, operands)
+        )
+    rows = pd.concat(tables, ignore_index=True)
+    summary: Summary = {"guard": guard(paradigm, test[: len(operands)])}
+    for name, part in by(rows, "transfer").items():
+        arms = by(part, "arm")
+        # Frames repeat a cell, and are not independent evidence about it.
+        steered, unrelated = (_per_cell(arms[arm]) for arm in ("steered", "unrelated"))
+        summary[name] = {
+            "ceiling": arms["clean"].says_source_word.mean(),
+            "says_target": steered.says_target_word.mean(),
+            "says_target_unrelated": unrelated.says_target_word.mean(),
+            "says_target_gain": gain(steered, unrelated, "says_target_word"),
+            "own_answer_gain": gain(steered, unrelated, "prefers_own_answer"),
+        }
+    return Measurement(rows, summary)
+
+
+def _arms(name: str, paradigm: Paradigm, vectors: PairVectors, operands: Sequence[int]) -> pd.DataFrame:
+    edit, cells = paradigm.steer(vectors), paradigm.cells_of(operands)
+    conditions = [
+        Condition(
+            {"transfer": name, "frame": 0, "arm": arm}, None if arm == "clean" else edit, cells, arm == "unrelated"
+        )
+        for arm in ("clean", "steered", "unrelated")
+    ]
+    return measure(paradigm, conditions, generate=SHORT)
+
+
+def _per_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    cells = rows.groupby(["source", "target", "operand"], observed=True, as_index=False)
+    return cells[["says_target_word", "prefers_own_answer"]].mean()

@@ -1,0 +1,43 @@
+"""The control for "arithmetic fails": read the answer where the model writes it, and first check that it can."""
+
+import numpy as np
+
+from opclaims.catalog.subject import Measurement, Subject
+from opclaims.engine.edits import Variant
+from opclaims.papers.operators.composition import patch
+from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, Paradigm
+from opclaims.papers.operators.readout import Condition, measure
+from opclaims.papers.operators.summaries import guard
+from opclaims.papers.operators.trials import Trial, effect, swap_rows
+from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.guard import TokenizedGrid
+from opclaims.stimuli.tokens import Tokenizer
+from opclaims.terms import Scale
+
+
+def competence(
+    subject: Subject, grid: Grid, scale: Scale, *, dose: float = CALIBRATED_DOSE, layers: Band = None
+) -> Measurement:
+    paradigm = Paradigm(subject, after_the_space(grid, subject.tokenizer), band=layers)
+    build, test = paradigm.halves()
+    cells, answers = paradigm.cells_of(test), np.unique(paradigm.first)
+    prompts = [Variant(prompt) for row in paradigm.prompts for prompt in row]
+    chosen = answers[paradigm.model.read(prompts, np.tile(answers, (len(prompts), 1))).logits.argmax(1)]
+    rows = swap_rows(paradigm, [Trial({}, dose * paradigm.vectors_from(build), cells)])
+    rows["donor"] = measure(paradigm, [Condition({}, patch(paradigm, "donor"), cells)]).margin
+    summary = {
+        "guard": guard(paradigm, test),
+        "clean_accuracy": np.mean(chosen == np.ravel(paradigm.first)),  # among the grid's answers
+        "donor_sign_correct": (rows.donor > 0).mean(),
+        **effect(rows),
+    }
+    return Measurement(rows, summary)
+
+
+def after_the_space(grid: Grid, tokenizer: Tokenizer) -> Grid:
+    """Put a space before the answer: in the prompt if the tokenizer makes it a token, else in the answer."""
+    spaced = grid.model_copy(update={"space_before_answer": True})
+    starts = {token for row in TokenizedGrid(spaced, tokenizer).first for token in row}
+    if "".join(tokenizer.decode([[token] for token in starts])).strip():
+        return spaced
+    return grid.model_copy(update={"space_before_answer": False, "frames": tuple(f"{frame} " for frame in grid.frames)})

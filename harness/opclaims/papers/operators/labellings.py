@@ -1,0 +1,71 @@
+"""Controls for the swap: other labellings of the same directions, and a vector that only knows the answers."""
+
+import numpy as np
+import pandas as pd
+
+from opclaims.analysis import ranks
+from opclaims.catalog.subject import Measurement, Subject
+from opclaims.engine.edits import Edit, Variant
+from opclaims.papers.operators.noise import matched
+from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, DOSE, Band, Paradigm
+from opclaims.papers.operators.readout import SHORT, Condition, measure
+from opclaims.papers.operators.summaries import behaviour, by, gain, guard
+from opclaims.stimuli.grid import Grid
+from opclaims.terms import Scale
+
+_MOST_LABELLINGS = 720  # past six operators, this many are drawn
+
+
+def labellings(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, layers: Band = None) -> Measurement:
+    """Every assignment of directions to operators. All of them reuse the same few vectors, so each runs once."""
+    paradigm = Paradigm(subject, grid, band=layers)
+    operands, count = paradigm.spread(scale.pick(4, 12)), len(paradigm.operators)
+    edits = [Edit("add", paradigm.band, dose * vectors) for vectors in paradigm.vectors]
+    variants = [
+        Variant(prompt, (edit,)) for edit in edits for operand in operands for prompt in paradigm.prompts[operand]
+    ]
+    tokens = [paradigm.first[operand] for _ in edits for operand in operands for _ in range(count)]
+    logits = np.zeros((count, count, len(operands), count, count))  # from, to, operand, prompt, answer
+    logits[*np.array(paradigm.pairs).T] = paradigm.model.read(variants, tokens).logits.reshape(-1, *logits.shape[2:])
+
+    source, target, operand = np.array(paradigm.cells_of(operands)).T
+    orders, cell = ranks.orders(count, _MOST_LABELLINGS), np.arange(len(source))
+    under = (logits[order[source], order[target], np.searchsorted(operands, operand), source] for order in orders)
+    margins = np.array([(read[cell, target] - read[cell, source]).mean() for read in under])
+    names = [", ".join(paradigm.operators[at] for at in order) for order in orders]
+    place = int((margins >= margins[0]).sum())
+    summary = {
+        "guard": guard(paradigm, operands),
+        "labellings": len(orders),
+        "true_margin": margins[0],
+        "best_other_margin": margins[1:].max(),
+        "true_place": place,
+        "p": place / len(orders),
+    }
+    return Measurement(pd.DataFrame({"labelling": names, "margin": margins}), summary)
+
+
+def answer_vector(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
+    """The operator vectors beside the norm-matched difference of the answers' mean output embeddings."""
+    paradigm = Paradigm(subject, grid, band=layers)
+    operands = paradigm.spread(scale.pick(6, None))
+    embeddings = paradigm.model.head.rows(np.array(paradigm.first)).mean(0)
+    kinds = {
+        "operator": paradigm.vectors,
+        "answers": matched(paradigm.differences(embeddings[:, None]), paradigm.vectors),
+    }
+    conditions = [
+        Condition({"vector": kind, "dose": name}, paradigm.steer(dose * vectors), paradigm.cells_of(operands))
+        for name, dose in (("overdose", DOSE), ("calibrated", CALIBRATED_DOSE))
+        for kind, vectors in kinds.items()
+    ]
+    rows = measure(paradigm, conditions, generate=SHORT)
+    parts = by(rows, "vector", "dose")
+    summary = {
+        "guard": guard(paradigm, operands),
+        **{f"{kind}_{dose}": behaviour(part) for (kind, dose), part in parts.items()},
+        "operator_minus_answers": gain(
+            parts["operator", "calibrated"], parts["answers", "calibrated"], "says_target_word"
+        ),
+    }
+    return Measurement(rows, summary)

@@ -1,0 +1,53 @@
+"""Section 4.4: the difference between two operators that share their answer word."""
+
+import numpy as np
+import pandas as pd
+
+from opclaims.analysis.bootstrap import item_interval
+from opclaims.catalog.subject import Measurement, Subject
+from opclaims.engine.edits import Edit
+from opclaims.papers.operators.noise import matched, normal
+from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, Paradigm
+from opclaims.papers.operators.readout import Condition, measure
+from opclaims.papers.operators.summaries import by, guard
+from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.guard import Cell
+from opclaims.terms import Scale, Summary
+
+_PAPERS_DOSE, _PAPERS_OPERANDS = 6.0, 8
+_RANDOM_DRAWS = 5
+
+
+def marker(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
+    """The paper's test, then the control: both signs, on the operands that did not build it, against random vectors."""
+    paradigm = Paradigm(subject, grid, band=layers)
+    first, second = map(paradigm.operators.index, grid.syncretic or ())
+    third = next(at for at in range(len(paradigm.operators)) if at not in (first, second))
+    sharing = [operand for operand, row in enumerate(paradigm.golds) if row[first] == row[second]]
+    summary: Summary = {"guard": guard(paradigm, paradigm.spread(None)), "sharing_operands": len(sharing)}
+    if not sharing:
+        return Measurement(pd.DataFrame(), summary | {"heldout_operands": 0})
+    states = paradigm.states()[sharing]
+    vector = (states[:, first] - states[:, second]).mean(0)
+    noise = matched(normal((_RANDOM_DRAWS, *vector.shape)), vector[None], axis=(1, 2))
+
+    def condition(test: str, arm: str, vectors: np.ndarray | None, cells: list[Cell]) -> Condition:
+        edit = None if vectors is None else Edit("add", paradigm.band, vectors)
+        return Condition({"test": test, "arm": arm}, lambda cell: edit, cells)
+
+    cells = [cell for cell in paradigm.cells if cell[:2] == (third, first) and cell.operand < _PAPERS_OPERANDS]
+    conditions = [condition("paper", "clean", None, cells), condition("paper", "steered", _PAPERS_DOSE * vector, cells)]
+    for test, pair, dose in (
+        ("added", (second, first), CALIBRATED_DOSE),
+        ("subtracted", (first, second), -CALIBRATED_DOSE),
+    ):
+        heldout = [cell for cell in paradigm.cells if cell[:2] == pair]  # the guard keeps those whose words differ
+        conditions.append(condition(test, "steered", dose * vector, heldout))
+        conditions += [condition(test, "random", dose * vectors, heldout) for vectors in noise]
+    rows = measure(paradigm, conditions)
+    for test, part in by(rows, "test").items():
+        arms = part.groupby(["operand", "arm"], observed=True).margin.mean().unstack()
+        summary |= (
+            arms.mean().to_dict() if test == "paper" else {test: item_interval((arms.steered - arms.random).to_numpy())}
+        )
+    return Measurement(rows, summary | {"heldout_operands": len(heldout)})

@@ -1,0 +1,1 @@
+"""What runs leave on disk: snapshots and results.json, and their comparison."""

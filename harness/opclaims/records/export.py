@@ -1,0 +1,28 @@
+"""Write long-form rows for other programs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opclaims.errors import OpclaimsError
+from opclaims.writing import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = r"^(?=[\t\r]|\s*[=+\-@])"
+
+
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise OpclaimsError(f"{path}: rows are written as .csv or .parquet")
+
+
+def export(rows: "pd.DataFrame", path: Path) -> None:
+    """In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe. Parquet is exact."""
+    check_export_path(path)
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            rows.to_parquet(draft, index=False)
+        else:
+            texts = rows.select_dtypes(exclude=["number", "bool"]).astype(object)
+            rows.assign(**texts.replace(_FORMULA, "'", regex=True)).to_csv(draft, index=False, lineterminator="\r\n")

@@ -1,0 +1,142 @@
+"""Where a study's model comes from: files, which can be hashed, or memory, which cannot."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from opclaims.catalog.subject import Subject
+from opclaims.errors import OpclaimsError
+from opclaims.results import provenance
+from opclaims.results.activations import disk_store
+from opclaims.results.cache import Cache
+from opclaims.results.progress import Progress
+from opclaims.stimuli.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from opclaims.engine.checkpoint import Checkpoint
+    from opclaims.engine.model import Model
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class SavedModel:
+    """On the hub or in a folder. Nothing is fetched or loaded before it is needed."""
+
+    name: str
+    cache: Cache
+    progress: Progress
+    tokenizer: str | None = None
+    base: str | None = None
+    device: str | None = None
+    dtype: str | None = None
+    chunk_size: int | None = None
+    worker: int = 0  # this process's place among the run's on this machine
+    failure: OpclaimsError | None = None  # so that a model that cannot be fetched or loaded is tried once
+    _measured: set[str] = field(default_factory=set)
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(
+            partial(self._attempt, self._load),
+            lambda: self._attempt(self._tokenizer_files.load_tokenizer),
+            disk_store(self.cache, lambda: self.setup),
+        )
+
+    @cached_property
+    def checkpoint(self) -> "Checkpoint":
+        from opclaims.engine.checkpoint import locate
+
+        with self.progress.during(f"fetching {self.name}"):
+            return self._attempt(partial(locate, self.name, base=self.base))
+
+    @cached_property
+    def device_and_dtype(self) -> tuple[str, str]:
+        from opclaims.engine import devices
+
+        return devices.choose(self.device, self.dtype, self.worker)
+
+    @cached_property
+    def setup(self) -> dict[str, Any]:
+        """Everything but the data and the code that can change a measurement."""
+        digests = self._attempt(lambda: self.checkpoint.digests | {"tokenizer": self._tokenizer_files.tokenizer.digest})
+        return digests | _machinery(*self.device_and_dtype, self.checkpoint.is_adapter)
+
+    def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
+        """A table, and whether it was measured before this study."""
+        name = f"{key()}.parquet"
+
+        def make() -> Callable[[Path], object]:
+            self._measured.add(name)
+            return partial(Path.write_bytes, data=measure())
+
+        return self.cache.fetch(name, make).read_bytes(), name not in self._measured
+
+    def release(self) -> None:
+        if vars(self.subject).pop("model", None):
+            gc.collect()
+
+    @cached_property
+    def _tokenizer_files(self) -> "Checkpoint":
+        from opclaims.engine.checkpoint import TOKENIZER_FILES, locate
+
+        return locate(self.tokenizer, (*TOKENIZER_FILES, "config.json")) if self.tokenizer else self.checkpoint
+
+    def _load(self) -> "Model":
+        from opclaims.engine.load import load_model
+
+        gc.collect()  # the weights of a study that was dropped
+        _ = self.setup
+        return _tuned(load_model(self.checkpoint, *self.device_and_dtype), self.chunk_size, self.progress)
+
+    def _attempt(self, work: Callable[[], Value]) -> Value:
+        if not self.failure:
+            try:
+                return work()
+            except OpclaimsError as error:
+                self.failure = type(error)(str(error))  # its traceback would keep the weights in memory
+        raise self.failure.with_traceback(None)
+
+
+@dataclass
+class ModelInMemory:
+    """The user's own module. A hook or an attribute can change what it computes, so nothing is kept between tables."""
+
+    module: Any
+    tokenizer: Any
+    progress: Progress
+    chunk_size: int | None = None
+
+    @property
+    def subject(self) -> Subject:
+        from opclaims.engine.adoption import adopt
+
+        return Subject(
+            lambda: _tuned(adopt(self.module, borrowed=True), self.chunk_size, self.progress),
+            lambda: Tokenizer(self.tokenizer),
+        )
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        dtype = str(self.module.dtype).removeprefix("torch.")
+        return {"weights": "in memory", "tokenizer": "in memory"} | _machinery(str(self.module.device), dtype, False)
+
+    def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
+        return measure(), False
+
+    def release(self) -> None:
+        pass
+
+
+def _machinery(device: str, dtype: str, with_adapter: bool) -> dict[str, Any]:
+    from opclaims.engine import devices
+
+    return {"dtype": dtype, "device": devices.describe(device), "libraries": provenance.libraries(with_adapter)}
+
+
+def _tuned(model: "Model", chunk_size: int | None, progress: Progress) -> "Model":
+    model.chunk_size, model.progress = chunk_size or model.chunk_size, progress.update
+    return model

@@ -1,0 +1,134 @@
+"""The tests that one claim turns into.
+
+For each model and domain: a snapshot of each table that it names, that table's published figures, a snapshot of
+its verdict, and the claim itself.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from opclaims.catalog import registry
+from opclaims.catalog.experiments import Experiment
+from opclaims.catalog.papers import Paper
+from opclaims.judging.claims import Claim
+from opclaims.judging.tables import declared
+from opclaims.names import safe
+from opclaims.records import published
+from opclaims.results.study import Study
+from opclaims.runs.plan import Plan
+from opclaims.stimuli.domains import Domain
+
+MARKERS = {
+    "claims": "every claim, control and snapshot",
+    "headline": "the headline claims, with their main controls and their snapshots",
+    "controls": "the controls, which can fail where a paper's own test cannot, with their snapshots",
+    "snapshots": "comparisons with recorded tables and verdicts",
+    "published": "comparisons with published figures, on a paper's own model",
+}
+
+
+def markers() -> dict[str, str]:
+    slow = {name: what for paper in registry.papers() for name, what in paper.slow.items()}
+    return MARKERS | {name: f"{what}, which are slow and so run only when named" for name, what in slow.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    kind: Literal["snapshot", "published", "verdict", "claim"]
+    claim: Claim
+    paper: Paper
+    study: Study
+    domain: Domain
+    experiment: Experiment | None = None  # of the table, for the first two kinds
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """Checks with the same identity are the same test, whichever claims led to them."""
+        subject = self.experiment.name if self.experiment else safe(self.claim.key).lower()
+        return (self.kind, self.study.choice.folder, self.domain.folder, subject)
+
+    @property
+    def name(self) -> str:
+        ending = [self.experiment.name, self.kind] if self.experiment else ["snapshot"] * (self.kind == "verdict")
+        return "-".join([self.claim.key, self.study.choice.folder, self.domain.name, *ending])
+
+    @property
+    def markers(self) -> list[str]:
+        applies = {
+            self.claim.slow or "claims": True,
+            "headline": self.claim.headline,
+            "controls": self.claim.control_of,
+            "snapshots": self.kind in ("snapshot", "verdict"),
+            "published": self.kind == "published",
+        }
+        return [name for name, wanted in applies.items() if wanted]
+
+    @property
+    def is_across(self) -> bool:
+        return bool(self.claim.across and not self.experiment)
+
+    @property
+    def models(self) -> str:
+        return " + ".join(self.claim.across) if self.is_across else self.study.choice.name
+
+
+def checks_of(claim: Claim, plan: Plan) -> Iterator[Check]:
+    if claim.slow and claim.slow not in plan.markers:
+        return
+    for check in _cases(claim, plan, plan.domains):
+        for study in [plan.study_named(model) for model in claim.across] or [check.study]:
+            for experiment, domain in declared(claim):
+                table = replace(check, study=study, domain=domain or check.domain, experiment=experiment)
+                yield replace(table, kind="snapshot")
+                figures = published.figures(study.choice.stands_for, experiment.name, table.domain.name)
+                paper = registry.paper_of(experiment.name) or check.paper
+                expected = not why_not_published(plan, paper, study, table.domain)
+                if expected and any(figure.tolerance is not None for figure in figures):
+                    yield replace(table, kind="published")
+        yield replace(check, kind="verdict")
+        yield check
+
+
+def controls_of(check: Check, claims: Iterable[Claim], plan: Plan) -> list[Check]:
+    """All that bear on a claim, whether or not the run selects them: on its models, and on its domain or a reserve."""
+    reserves = [domain for domain in check.paper.shipped if domain.reserve_for == check.domain.name]
+    studies = [plan.study_named(model) for model in check.claim.across] or [check.study]
+    controls = (claim for claim in claims if check.claim.id in claim.control_of)
+    cases = (case for claim in controls for case in _cases(claim, plan, {check.paper: [check.domain, *reserves]}))
+    return list({case.identity: case for case in cases if case.study in studies}.values())
+
+
+def why_not_published(plan: Plan, paper: Paper, study: Study, domain: Domain) -> str | None:
+    """Why the paper's figures are not expected to come back here."""
+    reasons = {
+        paper.replication: paper.replication,
+        "this is not one of the papers' models": not study.choice.stands_for,
+        "the tokenizer is not the paper's": "tokenizer" in plan.options,
+        "the scale is not the paper's": study.scale != "paper",
+        "the data are not the paper's": not domain.shipped,
+    }
+    return next((reason for reason, applies in reasons.items() if applies), None)
+
+
+def _cases(claim: Claim, plan: Plan, domains: dict[Paper, list[Domain]]) -> Iterator[Check]:
+    """A paper's claim runs on that paper's domains, and a user's on any."""
+    owners = [
+        paper for paper in registry.papers() if paper.claims and claim.file.is_relative_to(paper.claims.resolve())
+    ]
+    own = [experiment for experiment, domain in declared(claim) if not domain]
+    for paper in owners or domains:
+        for study in _studies(claim, paper, plan):
+            for domain in domains.get(paper, ()):
+                measured = domain.at_scale(study.scale)
+                if claim.domains.admit(measured) and all(experiment.suits(measured.stimuli) for experiment in own):
+                    yield Check("claim", claim, paper, study, domain)
+
+
+def _studies(claim: Claim, paper: Paper, plan: Plan) -> list[Study]:
+    studies = [at for at in plan.studies if not at.choice.own_papers_only or at.choice.stands_for in paper.models]
+    if claim.across:
+        whole = set(claim.across) <= {study.choice.stands_for for study in studies}
+        return [plan.study_named(claim.across[0])] if whole else []
+    studies = [study for study in studies if study.choice.stands_for not in claim.not_about]
+    return [study for study in studies if not claim.about or study.choice.stands_for in claim.about]

@@ -1,0 +1,116 @@
+"""Gather a run's entries into results.json, and say whether the run did what it was asked."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from opclaims.catalog import registry
+from opclaims.errors import OpclaimsError
+from opclaims.judging.claims import claims_in
+from opclaims.judging.tables import declared
+from opclaims.records.files import FORMAT, STIMULI, table_place, verdict_place
+from opclaims.records.results_file import LISTS, RESULTS, Entry, Results
+from opclaims.runs.checks import why_not_published
+from opclaims.runs.plan import Plan
+from opclaims.writing import to_json, write_text
+
+_SAVE_EVERY = 2.0  # seconds
+
+
+class Ledger:
+    def __init__(self, plan: Plan, selection: Mapping[str, str]) -> None:
+        self._plan, self._saved_at = plan, 0.0
+        self._judged: list[Entry] = []  # verdicts reached for a snapshot
+        domains = [(paper, domain) for paper, own in plan.domains.items() for domain in own]
+        slow = {name: what for paper in plan.domains for name, what in paper.slow.items() if name not in plan.markers}
+        self.results: Results = {
+            "format": FORMAT,
+            "finished": False,
+            "selected": {
+                **selection,
+                "options": json.loads(json.dumps(plan.options, default=str)),
+                "domains": [domain.name for domain in plan.all_domains],
+            },
+            "models": [
+                {
+                    "model": study.choice.name,
+                    "folder": study.choice.folder,
+                    "paper_model": study.choice.stands_for,
+                    "scale": str(study.scale),
+                    "data": plan.readings(study),
+                    "figures_not_tested": sorted(
+                        {why_not_published(plan, paper, study, domain) or "" for paper, domain in domains} - {""}
+                    ),
+                }
+                for study in plan.studies
+            ],
+            "left_out": [f"{what}: they are slow, and need -m {name}" for name, what in slow.items()],
+            "shortfalls": [],
+            "orphans": [],
+            **{name: [] for name in LISTS},
+        }
+
+    def add(self, entries: Mapping[str, list[Any]]) -> None:
+        for name, found in entries.items():
+            kept = self._judged if name == "judged" else self.results[name]
+            kept += [entry for entry in found if name not in ("errors", "left_out") or entry not in kept]
+        if time.monotonic() - self._saved_at > _SAVE_EVERY:
+            self.save()
+
+    def close(self, finished: bool, narrowed: bool) -> bool:
+        """Whether the run is sound, whatever its tests said. A `narrowed` run selected only some claims."""
+        results = self.results
+        if "paper" in self._plan.options.get("model", ()):
+            # Selecting one paper's claims leaves another paper's models out of the run.
+            seen = {entry["model"] for name in LISTS for entry in results[name]}
+            results["models"] = [at for at in results["models"] if at["model"] in seen or not at["paper_model"]]
+        # A table that two workers both served counts once, as measured if either measured it.
+        served = {entry["file"]: entry for entry in sorted(results["experiments"], key=lambda at: not at["cached"])}
+        results["experiments"] = [served[file] for file in sorted(served)]
+        judged_on = {entry["domain"] for entry in results["claims"] + self._judged + results["experiments"]}
+        unused = [at.name for at in self._plan.all_domains if not at.shipped and at.name not in judged_on]
+        results["shortfalls"] = [line for model in results["models"] for line in self._shortfalls(model)]
+        if narrowed:
+            results["left_out"] += [f"{name}, on which no selected claim runs" for name in unused]
+        elif finished and not results["errors"]:
+            results["shortfalls"] += [f"no claim runs on {name}" for name in unused]
+        results["finished"] = finished
+        results["orphans"] = self._orphans() if finished and not (narrowed or self._plan.names_data) else []
+        self.save()
+        return not (results["shortfalls"] or results["errors"])
+
+    def save(self) -> None:
+        self._saved_at = time.monotonic()
+        try:
+            write_text(self._plan.folder / RESULTS, to_json(self.results))
+        except OpclaimsError as error:
+            self.add({"errors": [{"model": "results", "error": str(error)}]})
+
+    def _shortfalls(self, model: Entry) -> Iterator[str]:
+        name, results = model["model"], self.results
+        verdicts = [entry for entry in results["claims"] + self._judged if entry["verdict"] != "error"]
+        own = [at for at in verdicts if at["model"] == name or model["paper_model"] in at["model"].split(" + ")]
+        if not any(entry["uses_weights"] and entry["verdict"] != "inconclusive" for entry in own):
+            yield f"{name} has no verdict that depends on its weights"
+            return
+        states = {entry["file"]: entry["state"] for entry in results["snapshots"] if entry["model"] == name}
+        unselected = {entry["file"] for entry in own if entry["model"] == name} - states.keys()
+        if self._plan.gate_on_drift and (unselected or not states):
+            yield f"--gate drift compares snapshots, and the selection leaves out those of verdicts on {name}"
+        elif self._plan.baselines.other and not set(states.values()) - {"missing"}:
+            yield f"nothing of {name} was compared with {self._plan.baselines.other}"
+
+    def _orphans(self) -> list[str]:
+        """Snapshots beside those that a whole run compared, which no test reads. They are never deleted."""
+        baselines, folders = self._plan.baselines, {at["model"]: at["folder"] for at in self.results["models"]}
+        if baselines.other or self.results["errors"]:
+            return []
+        read = {Path(folders[entry["model"]], entry["file"]) for entry in self.results["snapshots"]}
+        domains = {baselines.root.joinpath(*path.parts[:3]) for path in read}
+        present = {path.relative_to(baselines.root) for folder in domains for path in folder.rglob("*.json")}
+        rare = [claim for paper in registry.papers() for claim in claims_in(paper.claims) if claim.slow or claim.across]
+        spared = {STIMULI, *(verdict_place("", claim.key).name for claim in rare)}
+        spared |= {table_place("", each.name).name for claim in rare for each, _ in declared(claim)}
+        return sorted(str(path) for path in present - read if path.name not in spared)

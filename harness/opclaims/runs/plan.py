@@ -1,0 +1,108 @@
+"""What a run is asked to do."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TextIO
+
+from opclaims.catalog import registry
+from opclaims.catalog.experiments import Experiment
+from opclaims.catalog.papers import Paper
+from opclaims.errors import OpclaimsError
+from opclaims.names import slug
+from opclaims.records.baselines import Baselines
+from opclaims.results import preflight
+from opclaims.results.models import choose_models
+from opclaims.results.sources import SavedModel
+from opclaims.results.study import Study
+from opclaims.results.tables import Table
+from opclaims.stimuli.domains import Domain
+from opclaims.terms import Scale
+
+
+class Plan:
+    """Making one reads and checks every data file, and loads no model."""
+
+    def __init__(
+        self,
+        options: Mapping[str, Any],
+        run: str,
+        progress: TextIO | None = None,
+        worker: int = 0,
+        markers: Collection[str] = (),
+    ) -> None:
+        if options.get("chunk-size", 1) < 1:
+            raise OpclaimsError("--chunk-size must be at least 1")
+        self.options, self.run, self.markers = options, run, markers
+        self.folder: Path = options.get("results", Path("results")).absolute() / run
+        self.gate_on_drift = options.get("gate") == "drift"
+        root = options.get("snapshot-root", Path("snapshots")).absolute()
+        self.baselines = Baselines(root, "snapshot-root" not in options, options.get("baseline"))
+        named = _named_domains(options)
+        self.names_data = bool(named)
+        self.domains = named or {paper: paper.shipped for paper in registry.papers()}
+        extras = registry.extras()
+        self.files = {name: path for name in extras if (path := options.get(name.replace("_", "-")))}
+        for name, path in self.files.items():
+            extras[name].read(path)  # now, so that a bad file stops the run before any measuring
+        settings: dict[str, Any] = {name: options.get(name) for name in ("tokenizer", "base", "device", "dtype")} | {
+            "scale": self.baselines.other_scale(Scale(options["scale"]) if "scale" in options else None),
+            "chunk_size": options.get("chunk-size"),
+        }
+        self.studies = [
+            Study(choice, cache="no-cache" not in options, progress=progress, run=run, worker=worker, **settings)
+            for choice in choose_models(options.get("model", []), options.get("as", []))
+        ]
+
+    @property
+    def all_domains(self) -> list[Domain]:
+        return list({domain.folder: domain for own in self.domains.values() for domain in own}.values())
+
+    def study_named(self, name: str) -> Study:
+        """By its own name, or else by that of the paper's model that it is."""
+        by_name = {study.choice.stands_for: study for study in reversed(self.studies)}
+        return (by_name | {study.choice.name: study for study in self.studies})[name]
+
+    def table(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
+        """Weights are held for one model at a time."""
+        for other in self.studies:
+            if other is not study:
+                other.release()
+        return study.table(experiment, domain, **self._files_of([experiment]))
+
+    def folder_of(self, domain: Domain, experiments: Iterable[Experiment]) -> str:
+        """Where results that rest on these experiments go. Those on a user's own extra files are kept apart."""
+        return domain.folder + "".join(f"+{slug(path)}" for path in self._files_of(experiments).values())
+
+    def readings(self, study: Study) -> list[str]:
+        """How the user's own files were read."""
+        own = (domain for domain in self.all_domains if not domain.shipped)
+        return [f"{domain.name}: {domain.at_scale(study.scale).stimuli.outline()}" for domain in own]
+
+    def preflight(self, studies: Iterable[Study]) -> list[str]:
+        """What the user should know before the wait. A model with a problem fails later, and the others still run."""
+        models = [study.source for study in studies if isinstance(study.source, SavedModel)]
+        problems = [f"cannot measure {problem}" for problem in preflight.problems(models)]
+        notice = preflight.device_notice(self.options.get("device")) if models else None
+        return [*problems, notice] if notice else problems
+
+    def _files_of(self, experiments: Iterable[Experiment]) -> dict[str, Path]:
+        used = {extra.name for experiment in experiments for extra in experiment.all_extras()}
+        return {name: path for name, path in self.files.items() if name in used}
+
+
+def _named_domains(options: Mapping[str, Any]) -> dict[Paper, list[Domain]]:
+    """Naming the data of one paper leaves the others out."""
+    named = {
+        paper: list({domain.folder: domain for domain in paper.domains(**given)}.values())
+        for paper in registry.papers()
+        if (given := {name.replace("-", "_"): options[name] for name in paper.options if name in options})
+    }
+    # Claims choose domains by name, so a user's file that shares one goes by its folder.
+    own = [domain for domains in named.values() for domain in domains if not domain.shipped]
+    taken = Counter(domain.name for domain in [*own, *registry.shipped_domains()])
+    return {
+        paper: [replace(at, name=at.folder) if at in own and taken[at.name] > 1 else at for at in domains]
+        for paper, domains in named.items()
+    }
