@@ -149,7 +149,7 @@ def main():
         for peer in [*peers, CachedHooks(shared, work)] if name in ("capture", "steering") else peers:
             rows, theirs, times[peer.name] = time_peer(peer, work, options.seconds)
             check_equal(work, ours, rows, theirs, options.dtype)
-        best = min(times[peer.name] for peer in peers)
+        best = min(times.values())
         table[name] = {
             "variants": len(work.variants),
             "GFLOP": operations / 1e9,

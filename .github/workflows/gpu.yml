@@ -22,12 +22,14 @@ jobs:
       - name: Keep the weights on the runner between jobs
         run: echo "HF_HOME=$RUNNER_TOOL_CACHE/huggingface" >> "$GITHUB_ENV"
       - run: make install
+      - name: Stop if torch cannot use the GPU
+        run: .venv/bin/opclaims check --device cuda --domain animals
       - name: The engine against its oracle
         run: .venv/bin/pytest -m gpu
       - id: claims
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
-        run: .venv/bin/opclaims run --model paper --gate drift --no-cache --junitxml=junit.xml
+        run: .venv/bin/opclaims run --model paper --device cuda --gate drift --no-cache --junitxml=junit.xml
       - name: Report and job summary
         if: ${{ !cancelled() }}
         run: |

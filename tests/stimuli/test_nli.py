@@ -68,7 +68,7 @@ def test_a_users_file_may_be_unlike_ours(shared):
     task = nli_domain(shared("public/nli_public.jsonl")).stimuli
     assert len(task.pairs) == 864
     assert len({pair.premise for pair in task.pairs}) < 864
-    assert task.features["paper's operations"]
+    assert task.features["six operations"]
 
 
 @pytest.mark.parametrize(

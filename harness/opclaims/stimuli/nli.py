@@ -109,7 +109,7 @@ class NliTask(Stimuli):
     def features(self) -> dict[str, bool]:
         sizes = Counter(self.labels.values())
         return {
-            "paper's operations": self.operations == sorted(OPERATIONS),
+            "six operations": self.operations == sorted(OPERATIONS),
             "label groups": len(sizes) > 1 and max(sizes.values()) > 1,
             "spans": all(pair.original_span or pair.modified_span for pair in self.pairs),
         }

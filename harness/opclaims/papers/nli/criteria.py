@@ -5,7 +5,7 @@ from typing import Any
 from opclaims.judging.criteria import Inconclusive, require
 from opclaims.judging.selection import NLI
 
-SIX_OPERATIONS = NLI.having("paper's operations")
+SIX_OPERATIONS = NLI.having("six operations")
 
 
 def require_nli_competence(*summaries: Any) -> None:
