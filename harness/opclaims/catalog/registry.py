@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import entry_points
+from inspect import unwrap
 from typing import Any
 
 from opclaims.catalog.experiments import Experiment, Extra
@@ -24,7 +25,8 @@ def experiment(function: Callable[..., Any] | None = None, /, **details: Any) ->
     """Declare an experiment, bare or with the other fields of `Experiment`."""
     if function is None:
         return partial(experiment, **details)
-    made = _declared[function.__name__, function.__globals__.get("__file__", "")] = Experiment(function, **details)
+    made = Experiment(function, **details)
+    _declared[made.name, _home(made)] = made
     return made
 
 
@@ -81,4 +83,4 @@ def _installed() -> list[Paper]:
 
 def _home(experiment: Experiment) -> str:
     function = experiment.function
-    return function if isinstance(function, str) else function.__globals__.get("__file__", "a notebook")
+    return function if isinstance(function, str) else unwrap(function).__globals__.get("__file__", "a notebook")

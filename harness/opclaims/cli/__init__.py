@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from opclaims.runs import options
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in a terminal that cannot show it
     try:
         if arguments[:1] == ["run"] and not {"-h", "--help"} & set(arguments):
             return commands.run(arguments[1:])

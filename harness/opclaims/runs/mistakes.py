@@ -42,5 +42,5 @@ def awaited(claim: Claim, plan: Plan) -> list[str]:
 
 def _is_a_file(name: str, project: Path) -> bool:
     """A project may run its files one at a time. NLI pairs under a prompt of their own are named after both."""
-    paths = (path for depth in range(1, 4) for path in project.glob("/".join("*" * depth)))
+    paths = (path for root in {project, Path.cwd()} for depth in (1, 2, 3) for path in root.glob("/".join("*" * depth)))
     return any(path.stem == name.rpartition("+")[2] for path in paths)
