@@ -34,15 +34,17 @@ def source_digest(modules: Iterable[str], files: Iterable[Path] = (), package: s
     found: dict[object, str] = {}
     roots: list[str | Path] = [*modules, *files, *_EVERY_MEASUREMENT]
     waiting = [(each, True) for each in roots]
-    while waiting:
-        wanted, by_user = waiting.pop()
+    asked = set(waiting)
+    for wanted, by_user in waiting:
         for path in [wanted] if isinstance(wanted, Path) else _sources(wanted, by_user):
             top = wanted.partition(".")[0] if isinstance(wanted, str) else package
             if top not in ("opclaims", package) and is_installed(path):
                 found[top] = _installation(top)
             elif path not in found:
                 found[path] = file_digest(path)
-                waiting += [(each, not path.is_relative_to(PACKAGE)) for each in _imports(path, found[path])]
+                new = {(each, not path.is_relative_to(PACKAGE)) for each in _imports(path, found[path])} - asked
+                waiting += new
+                asked |= new
     return digest(sorted(found.values()))
 
 
