@@ -70,3 +70,11 @@ def test_a_best_layer_without_a_curve_excuses_nothing():
 def test_the_last_line_counts_what_moved():
     old = {"clean": -4.0, "steered": 7.0, "random": 0.1}
     assert compare(old, old | {"steered": 8.0}).render().endswith("Drift in 1 of 3 figures and verdicts.")
+
+
+@pytest.mark.parametrize(
+    ("experiment", "group", "name"),
+    [("sites", "band_all_calibrated", "margin"), ("mine", "best", "dose"), ("mine", "best", "depth")],
+)
+def test_a_word_in_a_figures_name_does_not_loosen_its_tolerance(experiment, group, name):
+    assert compare({group: {name: 1.0}}, {group: {name: 1.03}}, experiment).drifted

@@ -26,9 +26,11 @@ def run(arguments: list[str]) -> int:
     """pytest on the installed papers' claims, blind to the configuration of the folder that it is run from."""
     import pytest
 
+    root = os.path.commonpath([paper.claims for paper in registry.papers() if paper.claims] or [CLAIMS])
     # No value stands alone: starting a worker on another machine, xdist refuses any that names a file, as `claims` may.
-    isolated = [f"--config-file={os.devnull}", f"--rootdir={CLAIMS}", "--noconftest", "--import-mode=importlib"]
+    isolated = [f"--config-file={os.devnull}", f"--rootdir={root}", "--noconftest", "--import-mode=importlib"]
     memory = cache_folder() / "pytest" / slug(Path(), str(Path.cwd()))  # of what failed here last, for --lf
+    isolated.append("-Wignore::pytest.PytestAssertRewriteWarning")  # of libraries that a paper has imported by now
     own = ["-ppytest_opclaims", *isolated, f"--override-ini=cache_dir={memory}", "-mclaims", options.SHIPPED]
     return pytest.main([*own, *arguments])
 

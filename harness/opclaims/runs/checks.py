@@ -113,9 +113,8 @@ def why_not_published(plan: Plan, paper: Paper, study: Study, domain: Domain) ->
 
 def _cases(claim: Claim, plan: Plan, domains: dict[Paper, list[Domain]]) -> Iterator[Check]:
     """A paper's claim runs on that paper's domains, and a user's on any."""
-    owners = [
-        paper for paper in registry.papers() if paper.claims and claim.file.is_relative_to(paper.claims.resolve())
-    ]
+    file = claim.file.resolve()
+    owners = [paper for paper in registry.papers() if paper.claims and file.is_relative_to(paper.claims.resolve())]
     own = [experiment for experiment, domain in declared(claim) if not domain]
     for paper in owners or domains:
         for study in _studies(claim, paper, plan):
