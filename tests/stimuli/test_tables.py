@@ -49,9 +49,18 @@ def beside(name, values, first=False):
         [[name.upper() for name in HEADER], *ROWS],
         [[name.title() for name in HEADER], *ROWS],
         [["Facts", "second draft", "do not share"], HEADER, *ROWS],
+        [HEADER, *ROWS[:2], [name.title() for name in HEADER], *ROWS[2:]],
         [["sep=,"], [], HEADER, *ROWS, [], ["", "", "", ""]],
     ],
-    ids=["pandas index", "index saved twice", "capitals", "title case", "title with commas", "blank rows"],
+    ids=[
+        "pandas index",
+        "index saved twice",
+        "capitals",
+        "title case",
+        "title with commas",
+        "header repeated",
+        "blank rows",
+    ],
 )
 def test_a_wide_table_reads_as_the_clean_one(tmp_path, rows):
     assert read_grid(saved(tmp_path, rows)).answers == FACTS
@@ -74,6 +83,17 @@ TWO_READINGS = {
     "columns reversed": ([row[::-1] for row in [HEADER, *ROWS]], "'currency'.* or in 'country'"),
     "a row of units": ([HEADER, ["name", "city", "word", "code"], *ROWS], "header could be line 1 .* or line 2"),
     "a title as wide": ([["Some", "facts", "of", "mine"], HEADER, *ROWS], "header could be line 1 .* or line 2"),
+    "ticks": (beside("include", ["TRUE", "FALSE", "TRUE", "TRUE"]), "'include' .* only yes and no"),
+    "a column saved twice": (beside("capital.1", "ABCD"), r"'capital\.1' could be an operator or a remark"),
+    "a gap": ([HEADER, *ROWS, ["Malta", "?", "Maltese", "lira"]], r"line 6: '\?' could be an answer or a gap"),
+    "a comment": (
+        [HEADER, ["#Malta", "Valletta", "Maltese", "lira"], *ROWS],
+        "'#Malta' could be an operand or a comment",
+    ),
+    "a second table": (
+        [HEADER, *ROWS, [], ["animal", "young", "sound", "diet"]],
+        "header could be line 1 .* or line 7",
+    ),
     "a total": ([HEADER, *ROWS, ["Total", "4", "4", "4"]], "line 6: 'Total' could be an operand or a sum"),
 }
 
@@ -86,15 +106,31 @@ def test_a_table_with_two_readings_is_refused_until_its_columns_are_named(tmp_pa
     assert FACTS.items() <= read_grid(saved(tmp_path, rows), columns=HEADER).answers.items()
 
 
-@pytest.mark.parametrize("rows", [ROWS, VERBS, NUMBERS[1:], [[*row[:3], row[2]] for row in ROWS]])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        VERBS,
+        NUMBERS[1:],
+        [["V1", "V2", "V3"], *VERBS],
+        [["", 1, 2], *VERBS],
+        [[*row[:3], row[2]] for row in ROWS],
+    ],
+)
 def test_a_missing_header_is_named(tmp_path, rows):
-    with pytest.raises(DataError, match=r"line 1: .*(could be the header or the first operand|appears twice)"):
+    with pytest.raises(DataError, match=r"line 1: .*(the header could be missing|appears twice)"):
         read_grid(saved(tmp_path, rows))
 
 
-@pytest.mark.parametrize("header", [["verb", "present", "past"], ["operand", "now", "then"], ["", "now", "then"]])
+@pytest.mark.parametrize("header", [["verb", "present", "past"], ["operand", "now", "then"], ["", "present", "past"]])
 def test_a_header_that_is_spelt_like_its_rows_is_known_by_its_words(tmp_path, header):
     assert read_grid(saved(tmp_path, [header, *VERBS])).operands == [row[0] for row in VERBS]
+
+
+def test_a_transposed_table_is_refused(tmp_path):
+    rows = [["", "Dog", "Cat", "Cow"], ["young", "puppy", "kitten", "calf"], ["sound", "bark", "meow", "moo"]]
+    with pytest.raises(DataError, match="could be operands or operators"):
+        read_grid(saved(tmp_path, rows))
 
 
 def test_a_cell_that_says_operand_does_not_cost_the_rows_above_it(tmp_path):

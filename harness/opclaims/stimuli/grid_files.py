@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from opclaims.errors import DataError
 from opclaims.stimuli import wide_tables
 from opclaims.stimuli.files import check_size, parse_json, read_text, read_toml, validate
-from opclaims.stimuli.grid import DEFAULT_FRAME, Grid
+from opclaims.stimuli.grid import DEFAULT_FRAME, MAX_OPERANDS, MAX_OPERATORS, Grid
 from opclaims.stimuli.tables import TABLE_SUFFIXES, Row, check_value, first_full_row, read_rows, row_naming, under
 
 MAX_MEGABYTES = {".toml": 1}  # and 5 for any other format, which is quicker to parse
@@ -91,7 +91,8 @@ def _from_table(path: Path, frame: str, columns: Sequence[str]) -> dict[str, Any
 
 def _cells(path: Path, columns: Sequence[str], mid_sentence: bool) -> list[Row]:
     """Rows of operand, operator and answer."""
-    rows = read_rows(path)
+    if len(rows := read_rows(path)) > MAX_OPERANDS * MAX_OPERATORS:
+        raise DataError(f"{path}: {len(rows):,} rows are past the limit of {MAX_OPERANDS:,} operands")
     if not columns and (tidy := row_naming(rows, _TIDY)):
         header, body = under(tidy, rows, path)
         places = [header.names.index(name) for name in _TIDY]

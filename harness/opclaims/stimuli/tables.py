@@ -71,7 +71,8 @@ def under(header: Row, rows: list[Row], path: Path) -> tuple[Row, list[Row]]:
             raise DataError(f"{path}, line {line}: {cells[column]!r} stands in a column that has no header")
         if counts[heading(name)] > 1 and name:
             raise DataError(f"{path}, line {header.line}: the column {name!r} appears twice")
-    return header, [row for row in body if row.cells != header.cells]
+    repeat = [cell.lower() for cell in header.cells]
+    return header, [row for row in body if list(map(str.lower, row.cells)) != repeat]
 
 
 def check_value(cell: str, place: str) -> None:

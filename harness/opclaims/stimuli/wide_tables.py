@@ -15,9 +15,13 @@ from opclaims.stimuli.tables import Row, first_full_row, heading, row_naming, un
 _CHOOSE = "name the operands' column and then each operator's with --columns"
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _NO_ANSWER = re.compile(r"https?://.*|www\..*|\d{4}-\d\d-\d\d.*|(\S+\s+){8}.*", re.DOTALL)  # a link, a date, a sentence
+_GAP = re.compile(r"[-\u2013\u2014?]+|n/a|nan|tbd|todo", re.IGNORECASE)
+_TICKS = {"true", "false", "yes", "no"}
+_MADE_UP = re.compile(r"(v|x|var|col|column|field)?_?\d+")  # what programs call the columns of a table without a header
 _INDEX = re.compile(r"|unnamed:_\d+|index|level_0")
 _BOOKKEEPING = re.compile(
-    r"unnamed:_\d+|level_\d|#|index|idx|row|no\.?|nr\.?|(.*_)?(ids?|notes?|remarks?|comments?|sources?|urls?|links?)"
+    r"unnamed:_\d+|level_\d|.*\.\d|#|index|idx|row(_.*)?|no\.?|nr\.?"
+    r"|(.*_)?(ids?|notes?|remarks?|comments?|sources?|urls?|links?)"
     r"|ref(erence)?s?|citation|checked|verified|reviewed|done|todo|split|fold|status|timestamp"
     r"|(last_)?(added|created|edited|updated|modified)(_.*)?|.*_by|annotator|reviewer"
 )
@@ -69,29 +73,43 @@ def as_found(rows: list[Row], path: Path) -> Wide:
     while _is_index(header, columns):
         del columns[min(columns)]
     operands = header.names.index("operand") if named else _operands(header, columns, path)
+    _check_operands(body, operands, path)
     del columns[operands]
+    ticked = [column for column, values in columns.items() if set(map(str.lower, values)) <= _TICKS]
     for column, values in columns.items():
-        if doubt := _why_no_operator(header.names[column], values):
+        if doubt := _why_no_operator(header.names[column], values, column in ticked and len(ticked) < len(columns)):
             raise DataError(
                 f"{path}, line {header.line}: the column {header.cells[column] or column + 1!r} could be an operator "
                 f"or a remark, since {doubt}. Remove it, or {_CHOOSE}"
             )
-    if re.fullmatch("(grand_)?totals?", heading(total := body[-1].cells[operands])):
-        raise DataError(
-            f"{path}, line {body[-1].line}: {total!r} could be an operand or a sum. Remove it, or {_CHOOSE}"
-        )
+        if gap := next((row for row in body if _GAP.fullmatch(row.cells[column])), None):
+            place = f"{path}, line {gap.line}"
+            raise DataError(f"{place}: {gap.cells[column]!r} could be an answer or a gap. Fill it, or {_CHOOSE}")
     return Wide(body, operands, {column: header.cells[column] for column in columns})
 
 
 def _check_header(header: Row, body: list[Row], path: Path) -> None:
-    if len(body) > 2 and _marks_of_a_header(body[0], body[1:]) > 1:
-        raise _two_headers(header, body[0], path)
     recurs = any(cell == row.cells[column] for row in body for column, cell in enumerate(header.cells) if cell)
-    if header.cells[0] and not _marks_of_a_header(header, body) > recurs:
+    second = body[0] if len(body) > 2 and _marks_of_a_header(body[0], body[1:]) > 1 else None
+    if other := second or next(filter(_usual_headings, body), None):
+        raise _two_headers(header, other, path)
+    if all(map(_MADE_UP.fullmatch, header.names[1:])) or not _marks_of_a_header(header, body) > recurs:
         raise DataError(
-            f"{path}, line {header.line}: {_listed(header.cells)} could be the header or the first operand. "
-            "If the header is missing, add one; if this is it, head the operands' column `operand`"
+            f"{path}, line {header.line}: {_listed(header.cells)} could be the header, or the header could be missing. "
+            "Add one; or if this is it, head the operands' column `operand`"
         )
+
+
+def _check_operands(body: list[Row], column: int, path: Path) -> None:
+    names = [row.names[column] for row in body]
+    if 2 * sum(bool(_OF_OPERATORS.fullmatch(name)) for name in names) > len(names):
+        raise DataError(
+            f"{path}: the rows ({_listed(names)}) could be operands or operators. Transpose it, or {_CHOOSE}"
+        )
+    for row, name in zip(body, names, strict=True):
+        if name.startswith("#") or (row is body[-1] and re.fullmatch("(grand_)?totals?", name)):
+            doubt = f"{row.cells[column]!r} could be an operand or a {'comment' if name[0] == '#' else 'sum'}"
+            raise DataError(f"{path}, line {row.line}: {doubt}. Remove it, or {_CHOOSE}")
 
 
 def _two_headers(one: Row, other: Row, path: Path) -> DataError:
@@ -103,13 +121,18 @@ def _two_headers(one: Row, other: Row, path: Path) -> DataError:
 
 def _marks_of_a_header(row: Row, below: list[Row]) -> int:
     """Usual headings, capitals throughout, and words that start unlike everything under them."""
-    usual = {name for name in row.names if _OF_OPERANDS.fullmatch(name) or _OF_OPERATORS.fullmatch(name)}
-    enough = len(usual) >= (2 if row.names[0] in usual else 3)
     shouts = "".join(row.cells).isupper() and not any("".join(other.cells).isupper() for other in below)
     words = {column: cell for column, cell in enumerate(row.cells) if cell[:1].isalpha()}
     unlike = sum(all(_start(other.cells[at]) != _start(word) for other in below) for at, word in words.items())
     mixed = len({_start(word) for word in words.values() if not word.isupper()}) > 1  # as data are, and headers are not
-    return len(usual) * enough + shouts + max(0, unlike - mixed)
+    return _usual_headings(row) + shouts + max(0, unlike - mixed)
+
+
+def _usual_headings(row: Row) -> int:
+    """How many it has, if they are more than chance would give a row of data."""
+    names = row.names
+    usual = {name for name in names if _OF_OPERANDS.fullmatch(name) or _OF_OPERATORS.fullmatch(name)}
+    return len(usual) if len(usual) >= (2 if names[0] in ("", *usual) else 3) else 0
 
 
 def _start(cell: str) -> tuple[bool, bool]:
@@ -144,11 +167,13 @@ def _are_names(values: list[str]) -> bool:
     return len(set(values)) == len(values) and not all(map(_NUMBER.fullmatch, values))
 
 
-def _why_no_operator(name: str, values: list[str]) -> str | None:
+def _why_no_operator(name: str, values: list[str], ticked: bool) -> str | None:
     if not name or _BOOKKEEPING.fullmatch(name):
         return "its heading is usual for one" if name else "it has no heading"
     if len(set(values)) == 1 and len(values) > 2:
         return f"every row has {values[0]!r}"
+    if ticked:
+        return "it alone holds only yes and no"
     odd = next(filter(_NO_ANSWER.fullmatch, values), None)
     return odd and f"it holds {odd[:40]!r}"
 
