@@ -168,3 +168,20 @@ def test_both_matrix_back_ends_agree():
     variants = [Variant((5, 6, 7), (Edit("add", [1], vectors(1)),))]
     plain = adopt(tiny.module("gpt2"), fast_products=False)
     assert_allclose(all_logits(plain, variants).logits, all_logits(tiny.pair("gpt2")[1], variants).logits, atol=1e-5)
+
+
+@pytest.fixture
+def poisoned():
+    """Memory that was never written holds NaN."""
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def test_decoding_reads_no_memory_that_it_has_not_written(poisoned):
+    """Many clean twins stop at the edit. The few that follow them while decoding cannot go further."""
+    plain, model = tiny.pair("llama")
+    edit = Edit("add", [1], vectors(1))
+    variants = [Variant((first, *range(20, 40)), (edit,)) for first in range(3, 8)]
+    reading = model.read(variants, [[0]] * len(variants), generate=3)
+    assert reading.generated.tolist() == [oracle.generate(plain, variant, 3) for variant in variants]

@@ -36,6 +36,7 @@ class Layout:
         self._tensor = architecture.tensor
         self.slot = np.empty(0, dtype=np.int64)
         self.done = 0  # nodes laid out by earlier passes
+        self._stopped_early = False
 
     def rows(self, nodes: Sequence[int] | np.ndarray) -> Tensor:
         """Where nodes of the latest pass are in its residual stream."""
@@ -48,9 +49,11 @@ class Layout:
         self._entry, self._exit, self._position = map(self._tensor, (entry, exit_, forest.position))
         fresh = range(self.done, len(forest))
         twins_needed = min(depth, max(forest.start[self.done :]))
-        # Clean nodes that stop early are only worth a call of their own when there are many.
-        if forest.whole[self.done :].count(False) < _FEW_NODES:
+        # Clean nodes that stop early are only worth a call of their own when there are many. But once some have
+        # stopped, those that come after them have no keys to attend to beyond that layer.
+        if forest.whole[self.done :].count(False) < _FEW_NODES and not self._stopped_early:
             twins_needed = depth
+        self._stopped_early |= twins_needed < depth
 
         def span(node: int) -> tuple[bool, int, int, bool, tuple[int, ...]]:
             stop, replaced = depth if forest.whole[node] else twins_needed, forest.replaced(node)
