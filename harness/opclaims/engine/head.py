@@ -68,7 +68,7 @@ class Head:
         best, ranks = np.zeros(len(nodes), dtype=np.int64), np.zeros(len(nodes), dtype=np.int64)
         for asked, rows, logits in self._blocks(run, nodes):
             top = _argmax(logits)
-            self.array(logits.gather(1, top[:, None]))
+            self.array(logits.gather(1, top[:, None]))  # refuses NaN
             best[asked] = top[rows].cpu().numpy()
             if ranked is not None:
                 for low in range(0, len(asked), self._rows):

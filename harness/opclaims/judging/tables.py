@@ -43,6 +43,11 @@ def declared(claim: Claim) -> list[tuple[Experiment, Domain | None]]:
     return [(experiment, domain) for experiment, domain in named if experiment]
 
 
+def own_experiments(claim: Claim) -> list[Experiment]:
+    """Those that it names on the domain under test."""
+    return [experiment for experiment, domain in declared(claim) if not domain]
+
+
 class Tables:
     """For one claim on one domain, and on one model or across several. A table is fetched when it is first read."""
 

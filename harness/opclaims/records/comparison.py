@@ -91,7 +91,7 @@ class Comparison:
         self.unmatched += [f"{name} {path}" for path in sorted(old.keys() ^ new.keys())]
         tolerances = Tolerances(Path(name).name)
         # A best layer may jump on a near-tie. If it has a curve, that is compared, and the figures read there are not.
-        choices = (path for path in old if tolerances.kind(path) == "choice" and path.split(".")[-1] == "layer")
+        choices = (path for path in old if path.split(".")[-1] == "layer" and tolerances.kind(path) == "choice")
         groups = (path.removesuffix("layer") for path in choices if old[path] != new.get(path))
         moved = tuple(group for group in groups if any(at.startswith(group) and "by_layer" in at for at in old))
         for path in sorted(old.keys() & new.keys()):

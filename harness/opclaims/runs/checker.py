@@ -84,8 +84,7 @@ class Checker:
     def _judged(self, check: Check, tables: Tables, arguments: Mapping[str, Any]) -> tuple[Entry, Record]:
         if (verdict := judge(check.claim, tables, arguments)).outcome == "error":
             raise OpclaimsError(verdict.reason)
-        studies = [self.plan.study_named(model) for model in check.claim.across] or [check.study]
-        setups = [study.source.setup for study in studies]
+        setups = [study.source.setup for study in check.studies(self.plan)]
         record = verdict_record(self._verdict_place(check), verdict.outcome, check.claim.wording.digest, setups)
         self._filing.file(check.study, record)
         controls = controls_of(check, [*claims_in(check.paper.claims), *self.claims], self.plan)

@@ -12,7 +12,7 @@ from opclaims.catalog import registry
 from opclaims.catalog.experiments import Experiment
 from opclaims.catalog.papers import Paper
 from opclaims.judging.claims import Claim
-from opclaims.judging.tables import declared
+from opclaims.judging.tables import declared, own_experiments
 from opclaims.names import safe
 from opclaims.records import published
 from opclaims.results.study import Study
@@ -72,12 +72,16 @@ class Check:
     def models(self) -> str:
         return " + ".join(self.claim.across) if self.is_across else self.study.choice.name
 
+    def studies(self, plan: Plan) -> list[Study]:
+        """All that its claim reads."""
+        return [plan.study_named(model) for model in self.claim.across] or [self.study]
+
 
 def checks_of(claim: Claim, plan: Plan) -> Iterator[Check]:
     if claim.slow and claim.slow not in plan.markers:
         return
     for check in _cases(claim, plan, plan.domains):
-        for study in [plan.study_named(model) for model in claim.across] or [check.study]:
+        for study in check.studies(plan):
             for experiment, domain in declared(claim):
                 table = replace(check, study=study, domain=domain or check.domain, experiment=experiment)
                 yield replace(table, kind="snapshot")
@@ -93,10 +97,9 @@ def checks_of(claim: Claim, plan: Plan) -> Iterator[Check]:
 def controls_of(check: Check, claims: Iterable[Claim], plan: Plan) -> list[Check]:
     """All that bear on a claim, whether or not the run selects them: on its models, and on its domain or a reserve."""
     reserves = [domain for domain in check.paper.shipped if domain.reserve_for == check.domain.name]
-    studies = [plan.study_named(model) for model in check.claim.across] or [check.study]
     controls = (claim for claim in claims if check.claim.id in claim.control_of)
     cases = (case for claim in controls for case in _cases(claim, plan, {check.paper: [check.domain, *reserves]}))
-    return list({case.identity: case for case in cases if case.study in studies}.values())
+    return list({case.identity: case for case in cases if case.study in check.studies(plan)}.values())
 
 
 def why_not_published(plan: Plan, paper: Paper, study: Study, domain: Domain) -> str | None:
@@ -115,7 +118,7 @@ def _cases(claim: Claim, plan: Plan, domains: dict[Paper, list[Domain]]) -> Iter
     """A paper's claim runs on that paper's domains, and a user's on any."""
     file = claim.file.resolve()
     owners = [paper for paper in registry.papers() if paper.claims and file.is_relative_to(paper.claims.resolve())]
-    own = [experiment for experiment, domain in declared(claim) if not domain]
+    own = own_experiments(claim)
     for paper in owners or domains:
         for study in _studies(claim, paper, plan):
             for domain in domains.get(paper, ()):

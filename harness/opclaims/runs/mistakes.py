@@ -5,9 +5,10 @@ from pathlib import Path
 
 from opclaims.catalog import registry
 from opclaims.judging.claims import Claim
-from opclaims.judging.tables import declared
+from opclaims.judging.tables import own_experiments
 from opclaims.runs.checks import markers
 from opclaims.runs.plan import Plan
+from opclaims.stimuli.base import Stimuli
 
 
 def mistakes(claim: Claim, plan: Plan, project: Path) -> Iterator[str]:
@@ -16,12 +17,12 @@ def mistakes(claim: Claim, plan: Plan, project: Path) -> Iterator[str]:
         yield f"{model!r} is no model of a paper; those are {', '.join(models)}"
     if claim.slow and claim.slow not in markers():
         yield f"no paper has the slow marker {claim.slow!r}"
-    known = {domain.name: domain.stimuli for domain in [*registry.shipped_domains(), *plan.all_domains]}
+    known = _known(plan)
     if not (of_kind := {name: stimuli for name, stimuli in known.items() if domains.is_of_kind(stimuli)}):
         yield f"no domain is of the kind {domains.kind!r}"
         return
     features = {feature for stimuli in of_kind.values() for feature in stimuli.features}
-    own = [experiment for experiment, domain in declared(claim) if not domain]
+    own = own_experiments(claim)
     for need in {*domains.needs, *(need for experiment in own for need in experiment.needs)} - features:
         yield f"{need!r} is no feature of its stimuli; those are: {', '.join(sorted(features)) or 'none'}"
     for experiment in own:
@@ -36,8 +37,11 @@ def mistakes(claim: Claim, plan: Plan, project: Path) -> Iterator[str]:
 
 def awaited(claim: Claim, plan: Plan) -> list[str]:
     """The user's own domains that it names, and that this run was not given."""
-    known = {domain.name for domain in [*registry.shipped_domains(), *plan.all_domains]}
-    return [name for name in claim.domains.names if name not in known]
+    return [name for name in claim.domains.names if name not in _known(plan)]
+
+
+def _known(plan: Plan) -> dict[str, Stimuli]:
+    return {domain.name: domain.stimuli for domain in [*registry.shipped_domains(), *plan.all_domains]}
 
 
 def _is_a_file(name: str, project: Path) -> bool:

@@ -20,16 +20,11 @@ def calibrated(
     build, test = paradigm.halves()
     operands = paradigm.spread(scale.pick(6, None))
     tables = [_arms("heldout", paradigm, dose * paradigm.vectors_from(build), test[: len(operands)])]
+    vectors = dose * paradigm.vectors
     for frame in range(1, len(grid.frames)):
-        tables.append(
-            _arms("frames", Paradigm(subject, grid, frame, band=layers), dose * paradigm.vectors, operands).assign(
-                frame=frame
-            )
-        )
+        tables.append(_arms("frames", Paradigm(subject, grid, frame, layers), vectors, operands).assign(frame=frame))
     if grid.rewording:
-        tables.append(
-            _arms("wording", Paradigm(subject, grid.reworded(), band=layers), dose * paradigm.vectors, operands)
-        )
+        tables.append(_arms("wording", Paradigm(subject, grid.reworded(), band=layers), vectors, operands))
     rows = pd.concat(tables, ignore_index=True)
     summary: Summary = {"guard": guard(paradigm, test[: len(operands)])}
     for name, part in by(rows, "transfer").items():
