@@ -148,3 +148,9 @@ def test_an_experiment_may_not_take_a_shipped_ones_name(study):
     exec(CELL.replace("probe", "swap"), {"__name__": "__main__"})
     with pytest.raises(OpclaimsError, match="two experiments are named 'swap'"):
         study.table("swap", "animals")
+
+
+def test_a_setting_that_only_prints_like_its_default_is_used(study):
+    cell = CELL.replace("scale)", "scale, vector=np.zeros(2000))").replace("helper()}", "vector.sum()}")
+    exec(cell, {"__name__": "__main__"})
+    assert study.table("probe", "animals", vector=np.eye(2000)[1000]).summary == {"value": 1}

@@ -76,4 +76,8 @@ class Experiment:
         if unknown := given.keys() - defaults.keys():
             known = ", ".join([*defaults, *(extra.name for extra in self.all_extras())]) or "none"
             raise OpclaimsError(f"{self.name} has no setting {min(unknown)!r}; its settings are: {known}")
-        return {name: given[name] for name in sorted(given) if repr(given[name]) != repr(defaults[name])}
+        return {name: given[name] for name in sorted(given) if not _same_scalar(given[name], defaults[name])}
+
+
+def _same_scalar(one: object, other: object) -> bool:
+    return isinstance(one, int | float | str | None) and type(one) is type(other) and one == other
