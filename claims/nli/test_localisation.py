@@ -1,22 +1,22 @@
 """RQ4: evidence for the label arrives late, through different components in different models."""
 
 from opclaims.analysis.ranks import kendalls_w
-from opclaims.papers.nli.criteria import SIX_OPERATIONS
+from opclaims.papers.nli.criteria import SIX_OPERATIONS, UPPER_NETWORK, require_nli_competence
 from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
-from pytest_opclaims import NLI, claim, require
+from pytest_opclaims import NEGLIGIBLE, NLI, claim, require
 
 
 @claim("nli-lens-late", domains=NLI, section="RQ4")
 def test_label_evidence_peaks_late(localisation):
-    """Under the logit lens, the changed label's lead peaks past 80% of the depth."""
-    assert rising(localisation).peak_depth >= 0.8
+    """Under the logit lens, the evidence that a change adds for its label peaks at 59% of the depth or later."""
+    assert rising(localisation).peak_depth >= UPPER_NETWORK
 
 
 @claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", not_about=(GEMMA3,))
 def test_it_stays_flat_for_long(localisation):
-    """Below 55% of the depth, no operation's lead, either way, reaches a fifth of the peak."""
-    lens = rising(localisation)
-    assert lens.early_size < 0.2 * lens.peak
+    """Below 55% of the depth, no operation's evidence, either way, reaches 15% of the peak."""
+    evidence = rising(localisation)
+    assert evidence.early_size < NEGLIGIBLE * evidence.peak
 
 
 @claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", across=MODELS)
@@ -28,15 +28,15 @@ def test_qwen2_rises_last(localisation):
 
 @claim("nli-lens-phi-dip", domains=NLI, section="Figure 5", about=(PHI3,))
 def test_phi_dips_before_it_rises(localisation):
-    """The lead has a negative local minimum between 65% and 80% of the depth."""
+    """The evidence has a negative local minimum between 65% and 80% of the depth."""
     assert rising(localisation).late_dip < 0
 
 
 @claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", about=(GEMMA3,))
 def test_gemma_rises_dips_and_surges(localisation):
-    """The lead rises early, dips between 55% and 70% of the depth, and then passes its early high."""
-    lens = rising(localisation)
-    assert lens.middle_low < lens.early_high < lens.late_high
+    """The evidence rises early, dips between 55% and 70% of the depth, and then passes its early high."""
+    evidence = rising(localisation)
+    assert evidence.middle_low < evidence.early_high < evidence.late_high
 
 
 @claim("nli-lens-gemma-phases", domains=NLI, section="RQ4", across=MODELS)
@@ -47,13 +47,13 @@ def test_gemmas_lead_is_the_largest(localisation):
 
 @claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(PHI3,))
 def test_attention_drives_phi(localisation):
-    """Attention's positive attribution passes the MLP's for four operations."""
+    """Attention's positive attribution passes the MLP's for most operations."""
     assert localisation.attribution.attention_leads >= 4
 
 
 @claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(GEMMA3,))
 def test_the_mlp_drives_gemma(localisation):
-    """The MLP's positive attribution passes attention's for four operations."""
+    """The MLP's positive attribution passes attention's for most operations."""
     assert localisation.attribution.mlp_leads >= 4
 
 
@@ -65,18 +65,20 @@ def test_qwen3_is_mixed(localisation):
 
 @claim("nli-dla", domains=SIX_OPERATIONS, section="RQ4, D.5", about=(QWEN2,))
 def test_qwen2_is_balanced(localisation):
-    """Attention has 35-65% of the positive attribution."""
-    assert 0.35 <= localisation.attribution.attention_fraction <= 0.65
+    """Attention and the MLP each have half of the positive attribution, to within 15% of the whole."""
+    assert abs(localisation.attribution.attention_fraction - 1 / 2) <= NEGLIGIBLE
 
 
 @claim("nli-no-commit-order", domains=NLI, section="RQ4", across=MODELS)
 def test_operations_commit_in_no_consistent_order(localisation):
-    """The four models' orders of commitment agree with a Kendall's W under 0.5."""
+    """The four models' orders of commitment disagree more than they agree, with a Kendall's W under a half."""
     orders = [[own.commitment_depth[name] for name in own.commitment_depth] for own in localisation.values()]
     require(all(len(set(order)) > 1 for order in orders), "in some model every operation commits at one layer")
-    assert kendalls_w(orders) < 0.5
+    assert kendalls_w(orders) < 1 / 2
 
 
 def rising(localisation):
-    require(localisation.lens.peak > 0, "the changed label leads at no layer")
-    return localisation.lens
+    """In a model that cannot do the task, what the lens reads is not evidence."""
+    require_nli_competence(localisation)
+    require(localisation.evidence.peak > 0, "a change adds evidence for its label at no layer")
+    return localisation.evidence

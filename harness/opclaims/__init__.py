@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opclaims.analysis.resampling import Resampler
     from opclaims.catalog.experiments import Experiment, Extra
     from opclaims.catalog.papers import Paper
     from opclaims.catalog.registry import experiment, register
@@ -29,6 +30,7 @@ __all__ = [
     "NliTask",
     "OpclaimsError",
     "Paper",
+    "Resampler",
     "Stimuli",
     "Study",
     "Variant",
@@ -37,6 +39,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "analysis.resampling": ("Resampler",),
     "catalog.experiments": ("Experiment", "Extra"),
     "catalog.papers": ("Paper",),
     "catalog.registry": ("experiment", "register"),

@@ -38,9 +38,5 @@ def shown(value: Any) -> str:
     return str(value)
 
 
-def figures_line(figures: Mapping[str, Any]) -> str:
-    return "; ".join(f"{name} {shown(value)}" for name, value in figures.items())
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

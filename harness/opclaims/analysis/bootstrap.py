@@ -1,24 +1,32 @@
-"""Percentile bootstraps over operands, items and operators."""
+"""Percentile bootstraps, for the bounds that are shown beside a paper's. No shipped verdict rests on them."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
+
+from opclaims.kinds import Figure
+from opclaims.terms import Summary
 
 DRAWS = 10_000
 _BLOCK = 2**20  # resampled values held at once
 
 
-class Interval(TypedDict):
-    mean: float
-    low: float
-    high: float
+Bounds = tuple[float, float]
 
 
-def interval(estimate: float, replicates: Float[np.ndarray, "draw"], level: float = 0.95) -> Interval:
-    low, high = np.quantile(replicates, [(1 - level) / 2, (1 + level) / 2])
-    return {"mean": estimate, "low": float(low), "high": float(high)}
+def bounded(figure: Figure, bounds: Bounds) -> Summary:
+    """A figure as `mean`, between `low` and `high`."""
+    low, high = (
+        figure.kind.exact(f"{figure.words}, {side} bootstrap bound", bound)
+        for side, bound in zip(("lower", "upper"), bounds, strict=True)
+    )
+    return {"mean": figure, "low": low, "high": high}
+
+
+def interval(resampled: Float[np.ndarray, "draw"], level: float = 0.95) -> Bounds:
+    low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
 
 
 def resampled_means(
@@ -30,16 +38,15 @@ def resampled_means(
 
 
 def resampled_columns(columns: Sequence[Float[np.ndarray, "_ row"]]) -> Float[np.ndarray, "draw row column"]:
-    """Replicates of a matrix each of whose columns is a mean over its own items."""
+    """Resamples of a matrix each of whose columns is a mean over its own items."""
     random, draws = np.random.default_rng(0), DRAWS // 10
     weights = (random.multinomial(len(items), np.full(len(items), 1 / len(items)), draws) for items in columns)
     return np.stack([own @ items.astype(float) / len(items) for own, items in zip(weights, columns, strict=True)], -1)
 
 
-def item_interval(values: Shaped[np.ndarray, "item"], level: float = 0.95) -> Interval:
+def item_interval(values: Shaped[np.ndarray, "item"], level: float = 0.95) -> Bounds:
     """The mean of independent items."""
-    values = values.astype(float)
-    return interval(float(values.mean()), resampled_means(values, DRAWS, np.random.default_rng(0)), level)
+    return interval(resampled_means(values.astype(float), DRAWS, np.random.default_rng(0)), level)
 
 
 def operator_interval(
@@ -47,7 +54,7 @@ def operator_interval(
     sources: Int[np.ndarray, "cell"],
     targets: Int[np.ndarray, "cell"],
     level: float = 0.95,
-) -> Interval:
+) -> Bounds:
     """A dyadic bootstrap.
 
     Operators are resampled, a pair is weighted by the product of its two operators' counts, and each pair's cells
@@ -64,4 +71,4 @@ def operator_interval(
         cells = values[(sources == source) & (targets == target)]
         totals[present] += weight[present] * resampled_means(cells, len(present), random)
         weights += weight
-    return interval(float(values.mean()), totals[weights > 0] / weights[weights > 0], level)
+    return interval(totals[weights > 0] / weights[weights > 0], level)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from opclaims.analysis.resampling import quotient
+
 States = Float[np.ndarray, "operand operator *rest"]
 
 
@@ -29,11 +31,20 @@ def directions(states: States) -> Float[np.ndarray, "operator *rest"]:
     return vectors
 
 
-def shares(states: States) -> dict[str, float]:
+TERMS = ("operand", "operator", "interaction")
+
+
+def squares(states: States) -> Float[np.ndarray, "operand term"]:
+    """Each operand's part in the mean square of each term. It pulls the operator's term by its own interaction."""
+    _, operand, operator, interaction = factorize(states.astype(float))
+    parts = (operand**2, operator**2 + 2 * operator * interaction, interaction**2)
+    return np.stack([part.reshape(len(states), -1).mean(1) for part in parts], 1)
+
+
+def shares(mean_squares: Float[np.ndarray, "*draw term"]) -> dict[str, np.ndarray]:
     """Each term's share of the variance."""
-    terms = factorize(states.astype(float))._asdict()
-    squares = {name: float(np.square(term).mean()) for name, term in terms.items() if name != "mean"}
-    return {name: square / sum(squares.values()) for name, square in squares.items()}
+    sizes = mean_squares.clip(min=0)
+    return dict(zip(TERMS, quotient(sizes, sizes.sum(-1, keepdims=True), 0).T, strict=True))
 
 
 def leave_cell_out(states: States) -> States:

@@ -23,12 +23,14 @@ def linked(*keys: Sequence[Hashable]) -> Int[np.ndarray, "pair"]:
     return np.array([find(index) for index in range(len(leader))])
 
 
-def deal(operations: Int[np.ndarray, "pair"], groups: Int[np.ndarray, "pair"], count: int) -> Int[np.ndarray, "pair"]:
+def deal(
+    operations: Int[np.ndarray, "pair"], groups: Int[np.ndarray, "pair"], count: int, seed: int = 0
+) -> Int[np.ndarray, "pair"]:
     """A fold for each pair. Whole groups, largest first, go where their operations are scarcest."""
     _, group = np.unique(groups, return_inverse=True)
     contents = np.zeros((group.max() + 1, operations.max() + 1))
     np.add.at(contents, (group, operations), 1)
-    order = np.random.default_rng(42).permutation(len(contents))
+    order = np.random.default_rng(42 + seed).permutation(len(contents))
     held, folds = np.zeros((count, contents.shape[1])), np.zeros(len(contents), dtype=np.int64)
     for index in order[np.argsort(-contents.sum(1)[order], kind="stable")]:
         folds[index] = (held @ contents[index]).argmin()

@@ -7,16 +7,19 @@ from math import factorial
 import numpy as np
 import scipy  # which loads its statistics on first use; claims import this module
 from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
+
+from opclaims.analysis.geometry import unit
 
 _RESOLUTION = 1000  # rates are compared in thousandths, as integers, so that ties stay ties
 
 
-def orders(count: int, most: int) -> Int[np.ndarray, "order place"]:
+def orders(count: int, most: int, seed: int = 0) -> Int[np.ndarray, "order place"]:
     """Every permutation, or `most` random ones if there are more. The identity comes first."""
     if factorial(count) <= most:
         return np.array(list(permutations(range(count))))
     drawn = np.tile(np.arange(count), (most, 1))
-    drawn[1:] = np.random.default_rng(0).permuted(drawn[1:], axis=1)
+    drawn[1:] = np.random.default_rng(seed).permuted(drawn[1:], axis=1)
     return drawn
 
 
@@ -25,15 +28,18 @@ def p_value(observed: float, null: Sequence[float] | np.ndarray) -> float:
     return float((1 + np.greater_equal(null, observed).sum()) / (1 + len(null)))
 
 
-def column_shuffle_p(means: Float[np.ndarray, "row row"]) -> tuple[float, float]:
+def column_shuffle_p(means: Float[np.ndarray, "draw row row"]) -> tuple[np.ndarray, float]:
     """How often shuffled columns give as large a diagonal, and the smallest value that this can take."""
-    true, *shuffled = means[np.arange(len(means)), orders(len(means), 5040)].mean(1)
-    return p_value(true, shuffled), 1 / (1 + len(shuffled))
+    shuffles = orders(means.shape[-1], 5040)
+    diagonals = (each[np.arange(len(each)), shuffles].mean(1) for each in means)
+    return np.array([p_value(own[0], own[1:]) for own in diagonals]), 1 / len(shuffles)
 
 
-def cohens_d(first: Float[np.ndarray, "_"], second: Float[np.ndarray, "_"]) -> float:
-    pooled = (len(first) * first.var() + len(second) * second.var()) / (len(first) + len(second) - 2)
-    return float((first.mean() - second.mean()) / np.sqrt(pooled)) if pooled else 0.0
+def cohens_d(first: Float[np.ndarray, "*draw _"], second: Float[np.ndarray, "*draw _"]) -> np.ndarray:
+    one, other = first.shape[-1], second.shape[-1]
+    pooled = (one * first.var(-1) + other * second.var(-1)) / (one + other - 2)
+    found: np.ndarray = (first.mean(-1) - second.mean(-1)) / np.sqrt(np.where(pooled > 0, pooled, np.inf))
+    return found
 
 
 def sign_flip(differences: Sequence[float]) -> dict[str, float]:
@@ -52,9 +58,12 @@ def sign_flip(differences: Sequence[float]) -> dict[str, float]:
     }
 
 
-def spearman(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray) -> float:
-    """Zero if either side is constant."""
-    return float(scipy.stats.spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
+def spearman(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Along the last axis. Zero if either side is constant."""
+    places = (scipy.stats.rankdata(side, axis=-1) for side in (first, second))
+    one, other = (unit(each - each.mean(-1, keepdims=True)) for each in places)
+    found: np.ndarray = (one * other).sum(-1)
+    return found
 
 
 def mean_spearman(lists: Sequence[Sequence[float]]) -> float:

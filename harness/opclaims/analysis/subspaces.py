@@ -6,6 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.linalg import eigh
 
+from opclaims.analysis.resampling import quotient
+
 RANK = 4
 
 Deltas = Float[np.ndarray, "pair width"]
@@ -71,27 +73,27 @@ def matrix(projected: Lengths, operations: Groups) -> Float[np.ndarray, "operati
     return np.stack([projected[operations == index].mean(0, dtype=float) for index in range(projected.shape[1])], 1)
 
 
-def on_and_off(means: Float[np.ndarray, "operation operation"]) -> tuple[np.ndarray, np.ndarray]:
+def on_and_off(means: Float[np.ndarray, "*draw operation operation"]) -> tuple[np.ndarray, np.ndarray]:
     """The diagonal, and each row's other cells."""
-    return np.diag(means), means[~np.eye(len(means), dtype=bool)].reshape(len(means), -1)
+    own = np.eye(means.shape[-1], dtype=bool)
+    return means[..., own], means[..., ~own].reshape(*means.shape[:-1], -1)
 
 
-def ratio(means: Float[np.ndarray, "operation operation"]) -> float:
+def ratio(means: Float[np.ndarray, "*draw operation operation"]) -> Float[np.ndarray, "*draw"]:
     """Selectivity: the diagonal's mean over the mean of the rest. It is 1 where nothing moves at all."""
     on, off = on_and_off(means)
-    return float(on.mean() / off.mean()) if off.any() else 1.0
+    return quotient(on.mean(-1), off.mean((-2, -1)))
 
 
-def ratios(means: Float[np.ndarray, "operation operation"]) -> Float[np.ndarray, "operation"]:
+def ratios(means: Float[np.ndarray, "*draw operation operation"]) -> Float[np.ndarray, "*draw operation"]:
     """Each subspace's own selectivity."""
     on, off = on_and_off(means)
-    found: np.ndarray = np.divide(on, off.mean(1), out=np.ones_like(on), where=off.any(1))
-    return found
+    return quotient(on, off.mean(-1))
 
 
-def shuffled_within(operations: Groups, folds: Groups, draws: int) -> Sequence[Groups]:
+def shuffled_within(operations: Groups, folds: Groups, draws: int, seed: int = 0) -> Sequence[Groups]:
     """Operation labels dealt out again inside each fold, so that every fit keeps its size."""
-    random, shuffles = np.random.default_rng(0), np.tile(operations, (draws, 1))
+    random, shuffles = np.random.default_rng(seed), np.tile(operations, (draws, 1))
     for fold in np.unique(folds):
         shuffles[:, folds == fold] = random.permuted(shuffles[:, folds == fold], axis=1)
     return list(shuffles)

@@ -46,6 +46,7 @@ class Experiment:
     alongside: tuple["Experiment", ...] = ()  # measured and reported in any run that measures this one
     evidence: Callable[[Summary], Evidence | None] = lambda summary: None
     notes: Callable[[str, Summary], list[str]] = lambda domain, summary: []  # lines for the terminal
+    since: str = ""  # the release of opclaims that added or redefined it; older snapshots are not compared with it
 
     @property
     def name(self) -> str:

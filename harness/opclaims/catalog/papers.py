@@ -25,7 +25,6 @@ class Paper:
     charts: Mapping[str, Mapping[str, Callable[..., None]]] | str = field(default_factory=dict)  # by experiment, title
     published: Path | None = None  # its figures, one column a model
     replication: str = ""  # why those are shown beside ours and never tested
-    tolerances: Path | None = None
     untested: Mapping[str, str] = field(default_factory=dict)  # its claims that are no tests, with the reasons
     slow: Mapping[str, str] = field(default_factory=dict)  # markers of claims that run only when named, described
     forecast: Callable[..., Any] | str | None = None  # the cost of its experiments, for `opclaims check`

@@ -31,7 +31,9 @@ class Subject:
         load_model: Callable[[], "Model"],
         load_tokenizer: Callable[[], Tokenizer],
         store: Callable[[str, Compute], Arrays] = lambda key, compute: compute().__getitem__,
+        seed: int = 0,
     ) -> None:
+        self.seed = seed  # of every random draw that is not a paper's own
         self._load_model, self._load_tokenizer, self._store = load_model, load_tokenizer, store
         self._kept: dict[str, Arrays] = {}
 

@@ -82,11 +82,22 @@ def _parser(loading: argparse.ArgumentParser) -> argparse.ArgumentParser:
     command.add_argument("--markdown", action="store_true", help="print a short summary instead")
     command.set_defaults(command=commands.report)
 
+    command = add("explain", help="put one finding or claim into words, with its figures")
+    command.add_argument("id", metavar="ID", help="as `opclaims list` gives it")
+    command.add_argument(
+        "results",
+        type=Path,
+        nargs="?",
+        metavar="RESULTS",
+        help="a run's folder (default: the latest in results, if any)",
+    )
+    command.set_defaults(command=commands.explain)
+
     command = add("check", help="say what can be measured, and the memory and time to expect")
     options.declare(command.add_argument, options.measuring())
     command.set_defaults(command=commands.check)
 
-    command = add("list", help="list the claims")
+    command = add("list", help="list the findings and claims")
     command.add_argument("--markdown", action="store_true", help="as the table in docs/claims.md")
     command.set_defaults(command=commands.show_claims)
     return parser

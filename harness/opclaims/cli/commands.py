@@ -7,14 +7,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from opclaims.catalog import registry
-from opclaims.cli import listing
+from opclaims.cli import explanation, listing
 from opclaims.errors import OpclaimsError
 from opclaims.figures import counted
 from opclaims.folders import CLAIMS, cache_folder
 from opclaims.names import slug
 from opclaims.records.diff import compare_folders
 from opclaims.records.export import check_export_path, export
-from opclaims.records.results_file import read_results, run_folder
+from opclaims.records.results_file import latest_run, read_results, run_folder
 from opclaims.report import abstract
 from opclaims.results import preflight
 from opclaims.runs import options
@@ -59,6 +59,12 @@ def measure(namespace: Namespace) -> int:
 
 def show_claims(namespace: Namespace) -> int:
     print(listing.markdown() if namespace.markdown else listing.text())
+    return 0
+
+
+def explain(namespace: Namespace) -> int:
+    folder = run_folder(namespace.results) if namespace.results else latest_run(Path("results"))
+    print(explanation.explain(namespace.id, read_results(folder) if folder else None))
     return 0
 
 

@@ -1,15 +1,16 @@
 """The tables that a claim's arguments stand for, and a note of what it reads of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from opclaims.catalog import registry
 from opclaims.catalog.experiments import Experiment
-from opclaims.judging.claims import Claim
-from opclaims.judging.criteria import require
-from opclaims.judging.views import Figures, Place
+from opclaims.judging.criteria import require_data
+from opclaims.judging.views import Figures
+from opclaims.kinds import REPLICATES, Figure
 from opclaims.stimuli.domains import Domain
-from opclaims.terms import Summary
+from opclaims.summaries import Found, Place
 
 
 class Argument(NamedTuple):
@@ -25,10 +26,18 @@ class Source(NamedTuple):
     experiment: Experiment
 
 
+Fetch = Callable[[Source], Found]
+
+
 def arguments() -> dict[str, Argument]:
     """Every name that stands for tables."""
-    experiments, found = registry.experiments(), {}
-    for domain in (domain for domain in registry.shipped_domains() if not domain.reserve_for):
+    return _arguments(tuple(registry.experiments().values()), tuple(registry.shipped_domains()))
+
+
+@cache
+def _arguments(known: tuple[Experiment, ...], domains: tuple[Domain, ...]) -> dict[str, Argument]:
+    experiments, found = {each.name: each for each in known}, {}
+    for domain in (domain for domain in domains if not domain.reserve_for):
         found[prefix := domain.name.replace("-", "_")] = Argument(None, domain)
         for name, each in experiments.items():
             if isinstance(domain.stimuli, each.on):
@@ -36,26 +45,29 @@ def arguments() -> dict[str, Argument]:
     return found | {name: Argument(each, None) for name, each in experiments.items()}
 
 
-def declared(claim: Claim) -> list[tuple[Experiment, Domain | None]]:
-    """The tables that its arguments name, each with its shipped domain, or None for the one under test."""
-    known = arguments()
-    named = (known[name] for name in claim.parameters if name in known)
-    return [(experiment, domain) for experiment, domain in named if experiment]
-
-
-def own_experiments(claim: Claim) -> list[Experiment]:
-    """Those that it names on the domain under test."""
-    return [experiment for experiment, domain in declared(claim) if not domain]
-
-
 class Tables:
     """For one claim on one domain, and on one model or across several. A table is fetched when it is first read."""
 
-    def __init__(self, fetch: Callable[[Source], Summary], domain: Domain, model: str | Sequence[str]) -> None:
+    def __init__(self, fetch: Fetch, domain: Domain, model: str | Sequence[str]) -> None:
         self._fetch, self.domain, self._model = fetch, domain, model
-        self.summaries: dict[Source, Summary] = {}
-        self.figures: dict[tuple[Source, Place], Any] = {}
+        self.fetched: dict[Source, Found] = {}
+        self.figures: dict[tuple[Source, Place], Figure] = {}
         self.failure: Exception | None = None  # in fetching, which says nothing of the claim
+        self.replicate: int | None = None  # the one that its arguments now give; None for the measured values
+        self._views: dict[Source, Figures] = {}
+
+    def replicates(self) -> Iterator[int]:
+        """While this runs, the arguments give each replicate in turn."""
+        try:
+            for self.replicate in range(REPLICATES):
+                yield self.replicate
+        finally:
+            self.replicate = None
+
+    def uncertain(self) -> str:
+        """The first figure with replicates that has been read, if any."""
+        read = ((source.experiment.name, *place) for (source, place), at in self.figures.items() if at.replicates)
+        return ".".join(next(read, ()))
 
     def argument(self, name: str) -> Any:
         experiment, domain = arguments()[name]
@@ -69,28 +81,28 @@ class Tables:
         return on(self._model) if isinstance(self._model, str) else {model: on(model) for model in self._model}
 
     def _view(self, source: Source) -> Figures:
-        def notice(place: Place, value: Any) -> None:
-            self.figures.setdefault((source, place), value)
+        def notice(place: Place, figure: Figure) -> None:
+            self.figures.setdefault((source, place), figure)
 
-        return Figures(lambda: self._summary(source), notice)
+        return self._views.setdefault(source, Figures(lambda: self._found(source), self, notice))
 
-    def _summary(self, source: Source) -> Summary:
-        if source not in self.summaries:
+    def _found(self, source: Source) -> Found:
+        if source not in self.fetched:
             try:
-                self.summaries[source] = self._fetch(source)
+                self.fetched[source] = self._fetch(source)
             except Exception as failure:
                 self.failure = failure
                 raise
-        if evidence := source.experiment.evidence(self.summaries[source]):
-            require(not evidence.too_little, str(evidence.too_little))
-        return self.summaries[source]
+        if evidence := source.experiment.evidence(self.fetched[source].summary):
+            require_data(not evidence.too_little, str(evidence.too_little))
+        return self.fetched[source]
 
 
 class _AnyExperiment:
     def __init__(self, view: Callable[[Experiment], Figures]) -> None:
-        self._view = view
+        self._view, self._known = view, registry.experiments()
 
     def __getattr__(self, name: str) -> Figures:
-        if name not in (known := registry.experiments()):
+        if name not in self._known:
             raise AttributeError(f"there is no experiment {name!r}")
-        return self._view(known[name])
+        return self._view(self._known[name])

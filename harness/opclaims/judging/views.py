@@ -1,24 +1,28 @@
 """A view of a summary that reads like a paper's sentence."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
-from opclaims.figures import is_interval
-
-Place = tuple[str, ...]
+from opclaims.kinds import Figure
+from opclaims.summaries import Found, Place
 
 
 class MissingFigureError(LookupError):
     """A claim asked for a figure that the summary does not hold."""
 
 
+class Reader(Protocol):
+    replicate: int | None  # None for the measured values
+
+
 class Figures:
     """A summary, fetched on first use and read by attribute or key. `notice` hears of each figure that is read."""
 
     def __init__(
-        self, fetch: Callable[[], Mapping[str, Any]], notice: Callable[[Place, Any], None], place: Place = ()
+        self, fetch: Callable[[], Found], reader: Reader, notice: Callable[[Place, Figure], None], place: Place = ()
     ) -> None:
-        self._fetch, self._notice, self._place = fetch, notice, place
+        self._fetch, self._reader, self._notice, self._place = fetch, reader, notice, place
+        self._seen: dict[str, Figure | Figures] = {}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -26,28 +30,38 @@ class Figures:
         return self[name]
 
     def __getitem__(self, name: str) -> Any:
-        summary, place = self._fetch(), (*self._place, name)
-        if name not in summary:
-            raise MissingFigureError(f"no figure {'.'.join(place)}; beside it are {', '.join(summary)}")
-        value = summary[name]
-        if isinstance(value, Mapping):
-            return Figures(lambda: value, self._notice, place)
-        if is_interval(summary):
-            self._notice(self._place, summary)
-        else:
-            self._notice(place, value)
-        return value
+        if name not in self._seen:
+            self._seen[name] = self._look_up(name)
+        if isinstance(found := self._seen[name], Figures):
+            return found
+        at = self._reader.replicate
+        return found.value if at is None or not found.replicates else found.replicates[at]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fetch())
+        return iter(self._members())
 
     def __contains__(self, name: str) -> bool:
-        return name in self._fetch()
+        return name in self._members()
 
     def __repr__(self) -> str:
         return ".".join(self._place) or "summary"
 
+    def _members(self) -> Mapping[str, Any]:
+        level = self._fetch().summary
+        for name in self._place:
+            level = level[name]
+        return level
+
+    def _look_up(self, name: str) -> "Figure | Figures":
+        members, place = self._members(), (*self._place, name)
+        if name not in members:
+            raise MissingFigureError(f"no figure {'.'.join(place)}; beside it are {', '.join(members)}")
+        if isinstance(members[name], Mapping):
+            return Figures(self._fetch, self._reader, self._notice, place)
+        self._notice(place, figure := self._fetch().figure(place))
+        return figure
+
     def _not_a_number(self, *_: object) -> NoReturn:
-        raise TypeError(f"{self!r} is a group of figures, not a number; read one of {', '.join(self._fetch())}")
+        raise TypeError(f"{self!r} is a group of figures, not a number; read one of {', '.join(self._members())}")
 
     __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __abs__ = __float__ = _not_a_number

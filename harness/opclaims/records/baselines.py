@@ -12,7 +12,11 @@ from opclaims.terms import Scale
 
 def dtype_and_scale(study: Study) -> str:
     """The name of a folder under the model's."""
-    return f"{study.source.setup['dtype']}-{study.scale}"
+    return f"{study.source.setup['dtype']}{_ending(study.scale, study.seed)}"
+
+
+def _ending(scale: Scale, seed: int) -> str:
+    return f"-{scale}" + f"-seed{seed}" * bool(seed)
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,28 @@ class Baselines:
         """Where the study's own snapshot is recorded."""
         return self.root / study.choice.folder / dtype_and_scale(study) / place
 
-    def find(self, study: Study, place: Path) -> Path | None:
-        folders = [root / study.choice.folder / dtype_and_scale(study) for root in self._roots]
+    def find(self, study: Study, place: Path, seed: int | None = None) -> Path | None:
+        """`seed` is by default the study's."""
+        paths = (folder / place for folder in self._folders(study, study.seed if seed is None else seed))
+        return next((path for path in paths if path.is_file()), None)
+
+    def files(self, study: Study) -> list[Path]:
+        """Every snapshot that the study could be compared with."""
+        return [path for folder in self._folders(study, study.seed) for path in folder.rglob("*.json")]
+
+    def _folders(self, study: Study, seed: int) -> list[Path]:
+        ending = _ending(study.scale, seed)
+        name = study.source.setup["dtype"] + ending
         if self.other:  # at the study's dtype if it was recorded at that
-            recorded = [folder for folder in self._other_folders() if folder.name.endswith(f"-{study.scale}")]
-            folders = sorted(recorded, key=lambda folder: folder.name != dtype_and_scale(study))
-        return next((folder / place for folder in folders if (folder / place).is_file()), None)
+            recorded = (folder for folder in self._other_folders() if folder.name.endswith(ending))
+            return sorted(recorded, key=lambda folder: folder.name != name)
+        return [root / study.choice.folder / name for root in self._roots]
 
     def other_scale(self, asked: Scale | None) -> Scale | None:
         """The scale at which to compare with the other model: the one asked for, else the quickest recorded."""
         if not self.other:
             return asked
-        recorded = [scale for scale in Scale if any(at.name.endswith(f"-{scale}") for at in self._other_folders())]
+        recorded = [scale for scale in Scale if any(scale in at.name.split("-") for at in self._other_folders())]
         if not recorded or (asked and asked not in recorded):
             at_scale = f" at {asked} scale" if recorded else ""
             raise OpclaimsError(f"--baseline {self.other}: {self.root} has no snapshots of that model{at_scale}")

@@ -7,10 +7,10 @@ from typing import Any
 
 from opclaims.errors import DataError
 from opclaims.records.comparison import Comparison
-from opclaims.records.files import STIMULI, read_record
+from opclaims.records.files import JUDGED, STIMULI, read_record
 from opclaims.records.results_file import latest_run, read_results
 
-_DTYPE_AND_SCALE = re.compile(r"(float32|bfloat16|float16)-(quick|paper)")
+_DTYPE_AND_SCALE = re.compile(r"(float32|bfloat16|float16)-(quick|paper)(-seed\d+)?")
 
 Tree = dict[str, Any]  # model, dtype and scale, domain, then each record's path by its place
 
@@ -53,7 +53,7 @@ def _read(folder: Path, side: str, comparison: Comparison) -> Tree:
         comparison.gaps += [f"the {side} run is unfinished: {run}"] * (not results["finished"])
         comparison.gaps += [f"the {side} run had an error: {at['model']}: {at['error']}" for at in results["errors"]]
     for path in sorted(folder.resolve().rglob("*.json")):
-        parts = path.parts[-5:] if path.parent.name == "verdicts" else path.parts[-4:]
+        parts = path.parts[-5:] if path.parent.name in JUDGED else path.parts[-4:]
         if len(parts) >= 4 and _DTYPE_AND_SCALE.fullmatch(parts[1]):
             model, kind, domain, *place = parts
             tree.setdefault(model, {}).setdefault(kind, {}).setdefault(domain, {})[Path(*place)] = path

@@ -1,64 +1,111 @@
 """The JSON files that snapshots and results folders are made of, and where each goes.
 
 <model>/<dtype>-<scale>/<domain>/<experiment>.json
+<model>/<dtype>-<scale>/<domain>/<experiment>.replicates.gz
 <model>/<dtype>-<scale>/<domain>/stimuli.json
 <model>/<dtype>-<scale>/<domain>/verdicts/<claim>.json
+<model>/<dtype>-<scale>/<domain>/findings/<finding>.json
 """
 
+import gzip
+import json
 import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from opclaims.errors import DataError
 from opclaims.figures import leaves, rounded
+from opclaims.judging.claims import Claim
+from opclaims.judging.findings import Finding
+from opclaims.kinds import KINDS
 from opclaims.names import safe
+from opclaims.records import migration
+from opclaims.releases import latest, this_release
 from opclaims.results.tables import Table
 from opclaims.stimuli.files import parse_json, read_exactly, validate
+from opclaims.writing import replacing, to_json, write_text
 
-FORMAT = 1
+FORMAT = 2
 STIMULI = "stimuli.json"
 SUBJECT = ("weights", "adapter", "tokenizer")  # the provenance that says which model was measured
+JUDGED = ("verdicts", "findings")  # the folders under a domain's
+RULE_SINCE = "0.2.0"  # the release that last changed how a criterion becomes a verdict
 
 
 class Record(NamedTuple):
     place: Path  # under <model>/<dtype>-<scale>
     content: dict[str, Any]
+    replicates: Mapping[str, Sequence[float]] = {}  # kept apart, so that a change to the content can be read
+
+    def write(self, path: Path) -> None:
+        if self.replicates:
+            with replacing(replicates_path(path)) as draft:
+                draft.write_bytes(
+                    gzip.compress(json.dumps(self.replicates, separators=(",", ":")).encode(), 4, mtime=0)
+                )
+        write_text(path, to_json(self.content))
+
+
+def replicates_path(path: Path) -> Path:
+    return path.with_suffix(".replicates.gz")
+
+
+def heading(since: str = "") -> dict[str, Any]:
+    """`since` is the release from which a record has meant what it means now."""
+    return {"format": FORMAT, "release": this_release()} | ({"since": since} if since else {})
 
 
 def table_place(domain_folder: str, experiment: str) -> Path:
     return Path(domain_folder, f"{experiment}.json")
 
 
-def table_record(domain_folder: str, table: Table) -> Record:
-    content = {"format": FORMAT, "provenance": table.provenance, "summary": rounded(table.summary)}
-    return Record(table_place(domain_folder, table.experiment), content)
+def table_record(domain_folder: str, table: Table, since: str = "") -> Record:
+    stored = table.found.to_json()
+    content = {"provenance": table.provenance, "summary": rounded(stored["summary"]), "figures": stored["figures"]}
+    return Record(table_place(domain_folder, table.experiment), heading(since) | content, stored["replicates"])
 
 
 def stimuli_record(domain_folder: str, table: Table) -> Record:
-    return Record(Path(domain_folder, STIMULI), {"format": FORMAT, "stimuli": table.token_ids})
+    return Record(Path(domain_folder, STIMULI), heading() | {"stimuli": table.token_ids})
 
 
-def verdict_place(domain_folder: str, claim: str) -> Path:
-    return Path(domain_folder, "verdicts", f"{safe(claim)}.json")
+def verdict_place(domain_folder: str, claim: Claim) -> Path:
+    return Path(domain_folder, JUDGED[isinstance(claim, Finding)], f"{safe(claim.key)}.json")
 
 
-def verdict_record(place: Path, verdict: str, criterion: str, setups: list[dict[str, Any]]) -> Record:
+def verdict_record(place: Path, since: str, setups: list[dict[str, Any]], **judged: Any) -> Record:
+    """`judged` holds the `verdict`, its `criterion`, and the `shares` of replicates that it rests on."""
     found = {key: "+".join(sorted({setup[key] for setup in setups if key in setup})) for key in SUBJECT}
     provenance = {key: digests for key, digests in found.items() if digests}
-    return Record(place, {"format": FORMAT, "provenance": provenance, "verdict": verdict, "criterion": criterion})
+    return Record(place, heading(latest(since, RULE_SINCE)) | {"provenance": provenance} | rounded(judged))
+
+
+Release = Annotated[str, AfterValidator(lambda release: latest(release, ""))]  # which refuses what is no version
 
 
 class _Provenance(BaseModel):
     libraries: dict[str, str] = {}
 
 
+class _Figure(BaseModel):
+    kind: str = Field(pattern=f"^({'|'.join(KINDS)})$")
+    words: str
+
+
 class _Snapshot(BaseModel):
+    release: Release = ""
+    since: Release = ""
     provenance: _Provenance = _Provenance()
     summary: dict[str, Any] = {}
+    figures: dict[str, _Figure] = {}
     stimuli: dict[str, str] = {}
-    verdict: Literal["holds", "refuted", "inconclusive"] = "holds"
+    shares: dict[str, float | dict[str, float]] = {}
+    verdict: Literal[
+        "holds", "refuted", "inconclusive", "described", "replicates", "contradicted", "not shown", "uninformative"
+    ] = "holds"
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -68,14 +115,16 @@ def read_record(path: Path) -> dict[str, Any]:
     for name, value in leaves(content.get("summary", {})):
         if value is None or (isinstance(value, float) and not math.isfinite(value)):
             raise DataError(f"{path} is damaged: {name} is not a finite number")
-    return content
+    return migration.snapshot(content, path.stem) if content["format"] == 1 else content
 
 
 def read_formatted(path: Path, schema: type[BaseModel]) -> dict[str, Any]:
     content = parse_json(read_exactly(path), path, parse_float=float)
     if not isinstance(content, dict) or "format" not in content:
         raise DataError(f"{path}: not a file that opclaims wrote")
-    if content["format"] != FORMAT:
-        raise DataError(f"{path}: written in format {content['format']}, and this version reads format {FORMAT}")
+    if content["format"] not in range(1, FORMAT + 1):
+        raise DataError(f"{path}: written in format {content['format']}, and this version reads up to format {FORMAT}")
+    if content["format"] > 1 and "release" not in content:
+        raise DataError(f"{path} is damaged: it does not say which release wrote it")
     validate(schema, content, f"{path} is damaged")
     return content

@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from opclaims.errors import DataError
+from opclaims.records import migration
 from opclaims.records.files import read_formatted
 
 RESULTS = "results.json"
-LISTS = ("claims", "figures", "snapshots", "experiments", "newly_recorded", "errors")
+LISTS = ("findings", "claims", "figures", "snapshots", "experiments", "newly_recorded", "errors")
 
 Entry = dict[str, Any]
 Results = dict[str, Any]
@@ -19,6 +20,7 @@ class _Results(BaseModel):
     finished: bool
     selected: Entry
     models: list[Entry]
+    findings: list[Entry] = []
     claims: list[Entry]
     figures: list[Entry]
     experiments: list[Entry]
@@ -27,10 +29,7 @@ class _Results(BaseModel):
 
 def read_results(run: Path) -> Results:
     results = read_formatted(run / RESULTS, _Results)
-    for entry in results["claims"]:
-        if "controls" not in entry:
-            entry["controls"] = _controls_by_name(entry, results["claims"])
-    return results
+    return migration.results(results) if results["format"] == 1 else results
 
 
 def run_folder(path: Path) -> Path:
@@ -43,15 +42,3 @@ def run_folder(path: Path) -> Path:
 def latest_run(path: Path) -> Path | None:
     runs = [found for found in (path / RESULTS, *path.glob(f"*/{RESULTS}")) if found.is_file()]
     return max(runs, key=lambda run: run.stat().st_mtime_ns).parent if runs else None
-
-
-def _controls_by_name(entry: Entry, entries: list[Entry]) -> list[Entry]:
-    """Version 0.1 did not list a claim's controls. They are on its domain, or on a grid named after that."""
-    judged_on = {other["domain"] for other in entries if other["id"] == entry["id"]}
-    return [
-        {key: other[key] for key in ("id", "model", "domain")}
-        for other in entries
-        if entry["id"] in other["control_of"] and other["model"] == entry["model"]
-        if other["domain"] == entry["domain"]
-        or (other["domain"] not in judged_on and other["domain"].startswith(f"{entry['domain']}-"))
-    ]

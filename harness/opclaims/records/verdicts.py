@@ -26,8 +26,25 @@ def main_figures(entry: Entry, count: int = 3) -> list[str]:
     names = list(entry["measured"])
     if entry["verdict"] == "refuted":
         names.sort(key=lambda name: name.replace("_", ".") in entry["reason"].replace("_", "."))
-    lines = []
-    for name in [name for name in names if not isinstance(entry["measured"][name], bool)][-count:]:
-        theirs = f" (paper {shown(entry['published'][name])})" if name in entry["published"] else ""
-        lines.append(f"{name} {shown(entry['measured'][name])}{theirs}")
-    return lines
+    numbers = [name for name in names if not isinstance(entry["measured"][name], bool)]
+    return [f"{name} {figure_phrase(entry, name)}" for name in numbers[-count:]]
+
+
+def figure_phrase(entry: Entry, name: str) -> str:
+    """Such as "0.54 [0.47, 0.61] (paper 0.51; ours in line)"."""
+    parts = [shown(entry["measured"][name])] + [shown(at) for at in [entry["intervals"].get(name)] if at]
+    if name in entry["published"]:
+        size = f"; ours {entry['sizes'][name]}" if name in entry["sizes"] else ""
+        parts.append(f"(paper {shown(entry['published'][name])}{size})")
+    return " ".join(parts)
+
+
+def finding_lines(entry: Entry) -> list[str]:
+    """What a reader needs beside a finding's statement and outcome."""
+    return [entry["reason"]] * bool(entry["reason"]) + [f"Caveat: {caveat}" for caveat in entry["caveats"]]
+
+
+def counted_once(entries: Sequence[Entry]) -> list[Entry]:
+    """Without those that are another of them under a second id."""
+    present = {(entry["id"], entry["model"], entry["domain"]) for entry in entries}
+    return [entry for entry in entries if (entry["repeats"], entry["model"], entry["domain"]) not in present]

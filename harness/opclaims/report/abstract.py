@@ -5,12 +5,14 @@ from collections import Counter
 
 from opclaims.catalog import registry
 from opclaims.records.results_file import Entry, Results
-from opclaims.records.verdicts import controls_of, main_figures, verdict_phrase
+from opclaims.records.verdicts import controls_of, counted_once, main_figures, verdict_phrase
+
+_PLURALS = {"replicates": "replicated"}
 
 
 def titles(results: Results) -> dict[str, str]:
     """Of the run's papers, by name. One that is not installed here goes by its name."""
-    names = dict.fromkeys(entry["paper"] for entry in results["claims"])
+    names = dict.fromkeys(entry["paper"] for entry in results["claims"] + results["findings"])
     known = {paper.name: paper.title for paper in registry.papers() if paper.name in names}
     return known | {name: name for name in names if name not in known}
 
@@ -19,6 +21,13 @@ def paragraph(name: str, results: Results) -> str:
     paper, sentences = next((paper for paper in registry.papers() if paper.name == name), None), []
     for model in results["models"]:
         entries = [entry for entry in results["claims"] if (entry["paper"], entry["model"]) == (name, model["model"])]
+        if found := [
+            at["outcome"] for at in results["findings"] if (at["paper"], at["model"]) == (name, model["model"])
+        ]:
+            tally = ", ".join(
+                f"{count} {_PLURALS.get(outcome, outcome)}" for outcome, count in Counter(found).most_common()
+            )
+            sentences.append(f"Of {len(found)} of the paper's findings on {model['model']}: {tally}.")
         if entries:
             sentences += _on_model(model, entries)
             figures = [entry for entry in results["figures"] if entry["model"] == model["model"]]
@@ -30,7 +39,8 @@ def paragraph(name: str, results: Results) -> str:
 
 
 def _on_model(model: Entry, entries: list[Entry]) -> list[str]:
-    claims = [entry for entry in entries if not entry["control_of"]] or entries
+    judged = [entry for entry in counted_once(entries) if entry["verdict"] != "described"]
+    claims = [entry for entry in judged if not entry["control_of"]] or judged
     counts = Counter(entry["verdict"] for entry in claims)
     whose = "" if model["paper_model"] else ", which is not one of the paper's models"
     errors = f" {counts['error']} could not be measured." if counts["error"] else ""
@@ -66,6 +76,11 @@ def markdown(results: Results) -> str:
     for paper, title in titles(results).items():
         if text := paragraph(paper, results):
             lines += [f"### {title}", "", re.sub(r"([\\`*_<\[])", r"\\\1", text), ""]
+    if results["findings"]:
+        lines += ["| finding | model | outcome |", "|---|---|---|"]
+        lines += [
+            f"| {code(at['statement'])} | {code(at['model'])} | {at['outcome']} |" for at in results["findings"]
+        ] + [""]
     lines += ["| claim | model | domain | verdict | measured |", "|---|---|---|---|---|"]
     for entry in (entry for entry in results["claims"] if entry["headline"]):
         names = " | ".join(code(entry[key]) for key in ("id", "model", "domain"))

@@ -13,7 +13,7 @@ from opclaims.errors import DataError, first_line
 from opclaims.figures import is_interval, shown
 from opclaims.records.files import read_record
 from opclaims.records.results_file import read_results
-from opclaims.records.verdicts import main_figures, verdict_phrase
+from opclaims.records.verdicts import finding_lines, main_figures, verdict_phrase
 from opclaims.report import abstract
 from opclaims.report.drawing import Chart, picture
 
@@ -40,6 +40,7 @@ def render(folder: Path) -> str:
         papers=papers,
         experiments=[_experiment(folder, entry, charts.get(entry["experiment"], {})) for entry in entries],
         shown=shown,
+        finding_lines=finding_lines,
     )
 
 

@@ -1,4 +1,4 @@
-"""The terminal summary: one line a claim."""
+"""The terminal summary: one line a claim, and then the findings."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from opclaims.figures import counted
 from opclaims.records.results_file import Entry, Results
-from opclaims.records.verdicts import main_figures, verdict_phrase
+from opclaims.records.verdicts import counted_once, finding_lines, main_figures, verdict_phrase
 
-_STYLES = {"holds": "green", "refuted": "red", "inconclusive": "yellow"}
+_STYLES = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "replicates": "green", "contradicted": "red"}
 
 
 class Line(NamedTuple):
@@ -23,6 +23,9 @@ def summary(results: Results, folder: Path) -> Iterator[Line]:
         yield Line(f"claims on {name}", "section")
         yield from _claims([entry for entry in results["claims"] if entry["model"] == name], results["claims"])
         yield from map(Line, _notes(results, models[name]) if name in models else [])
+        if findings := [entry for entry in results["findings"] if entry["model"] == name]:
+            yield Line(f"findings on {name}", "section")
+            yield from _findings(findings)
     yield Line("")
     for entry in results["newly_recorded"]:
         yield Line(f"newly recorded as refuted: {entry['id']} on {entry['domain']}, {entry['model']}", "yellow")
@@ -44,9 +47,20 @@ def _claims(entries: list[Entry], every: list[Entry]) -> Iterator[Line]:
         details = [entry["reason"]] * (entry["verdict"] == "inconclusive") + main_figures(entry)
         details += [f"{cells['kept']}/{cells['total']} cells"] if cells else []
         start = "  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True))
-        yield Line(f"{start}  {'; '.join(details)}", _STYLES[entry["verdict"]])
+        yield Line(f"{start}  {'; '.join(details)}", _STYLES.get(entry["verdict"], ""))
     if entries:
-        yield Line(_tally(entry["verdict"] for entry in entries), "bold")
+        yield Line(_tally(entry["verdict"] for entry in counted_once(entries)), "bold")
+
+
+def _findings(entries: list[Entry]) -> Iterator[Line]:
+    width = max(len(entry["id"]) for entry in entries)
+    for entry in entries:
+        yield Line(
+            f"{entry['outcome']:13}  {entry['id']:{width}}  {entry['statement']}",
+            _STYLES.get(entry["outcome"], "yellow"),
+        )
+        yield from (Line(f"{'':13}  {line}") for line in finding_lines(entry))
+    yield Line(f"{_tally(entry['outcome'] for entry in entries)}; `opclaims explain ID` gives the figures", "bold")
 
 
 def _notes(results: Results, model: Entry) -> list[str]:
@@ -54,7 +68,16 @@ def _notes(results: Results, model: Entry) -> list[str]:
         [entry for entry in results[name] if entry["model"] == model["model"]]
         for name in ("figures", "snapshots", "claims", "experiments")
     )
-    notes = [", ".join([f"{model['scale']} scale", *{entry["device"] for entry in experiments}]), *model["data"]]
+    notes = [
+        ", ".join(
+            [
+                f"{model['scale']} scale",
+                *[f"seed {model['seed']}"] * bool(model["seed"]),
+                *{entry["device"] for entry in experiments},
+            ]
+        ),
+        *model["data"],
+    ]
     if not model["paper_model"]:
         shown = sorted({entry["published_for"] for entry in claims if entry["published_for"]})
         beside = f" The papers' figures shown are for {', '.join(shown)}." if shown else ""
@@ -67,6 +90,8 @@ def _notes(results: Results, model: Entry) -> list[str]:
     if snapshots:
         notes.append(f"snapshots: {_tally(entry['state'] for entry in snapshots)}")
         notes += sorted({entry["message"] for entry in snapshots if entry["state"] == "missing"})
+        if any(entry["state"] == "new" or entry.get("redefined") for entry in snapshots):
+            notes.append("the baseline is from an earlier release; what is new or redefined is not drift")
         causes = dict.fromkeys(cause for entry in snapshots for cause in entry.get("changed", ()))
         notes += [f"changed since the baseline: {cause}" for cause in causes]
     return notes

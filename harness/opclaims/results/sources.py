@@ -2,12 +2,13 @@
 
 import gc
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from opclaims.catalog.subject import Subject
+from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
 from opclaims.results import provenance
 from opclaims.results.activations import disk_store
@@ -35,6 +36,8 @@ class SavedModel:
     dtype: str | None = None
     chunk_size: int | None = None
     worker: int = 0  # this process's place among the run's on this machine
+    seed: int = 0
+    make_room: Callable[[], None] = lambda: None  # called before the weights are loaded
     failure: OpclaimsError | None = None  # so that a model that cannot be fetched or loaded is tried once
     _measured: set[str] = field(default_factory=set)
 
@@ -44,6 +47,7 @@ class SavedModel:
             partial(self._attempt, self._load),
             lambda: self._attempt(self._tokenizer_files.load_tokenizer),
             disk_store(self.cache, lambda: self.setup),
+            self.seed,
         )
 
     @cached_property
@@ -62,7 +66,7 @@ class SavedModel:
     @cached_property
     def setup(self) -> dict[str, Any]:
         """Everything but the data and the code that can change a measurement."""
-        digests = self._attempt(lambda: self.checkpoint.digests | {"tokenizer": self._tokenizer_files.tokenizer.digest})
+        digests = self._attempt(lambda: self._digests() | {"tokenizer": self._tokenizer_files.tokenizer.digest})
         return digests | _machinery(*self.device_and_dtype, self.checkpoint.is_adapter)
 
     def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
@@ -85,12 +89,25 @@ class SavedModel:
 
         return locate(self.tokenizer, (*TOKENIZER_FILES, "config.json")) if self.tokenizer else self.checkpoint
 
-    def _load(self) -> "Model":
-        from opclaims.engine.load import load_model
+    def twin(self) -> "SavedModel":
+        """The two are never in memory together."""
+        twin = _Untrained(**{each.name: getattr(self, each.name) for each in fields(self)})
+        self.make_room, twin.make_room, twin.checkpoint = twin.release, self.release, self.checkpoint
+        return twin
 
+    def _load(self) -> "Model":
+        self.make_room()
         gc.collect()  # the weights of a study that was dropped
         _ = self.setup
-        return _tuned(load_model(self.checkpoint, *self.device_and_dtype), self.chunk_size, self.progress)
+        return _tuned(self._weights(), self.chunk_size, self.progress)
+
+    def _digests(self) -> dict[str, str]:
+        return self.checkpoint.digests
+
+    def _weights(self) -> "Model":
+        from opclaims.engine.load import load_model
+
+        return load_model(self.checkpoint, *self.device_and_dtype)
 
     def _attempt(self, work: Callable[[], Value]) -> Value:
         if not self.failure:
@@ -101,6 +118,18 @@ class SavedModel:
         raise self.failure.with_traceback(None)
 
 
+class _Untrained(SavedModel):
+    """A saved model's configuration and tokenizer, with seeded random weights. Its fine-tunes have the same."""
+
+    def _digests(self) -> dict[str, str]:
+        return {"weights": digest("untrained", self.checkpoint.base.config(), self.seed)}
+
+    def _weights(self) -> "Model":
+        from opclaims.engine.load import load_untrained
+
+        return load_untrained(self.checkpoint, *self.device_and_dtype, self.seed)
+
+
 @dataclass
 class ModelInMemory:
     """The user's own module. A hook or an attribute can change what it computes, so nothing is kept between tables."""
@@ -109,6 +138,7 @@ class ModelInMemory:
     tokenizer: Any
     progress: Progress
     chunk_size: int | None = None
+    seed: int = 0
 
     @property
     def subject(self) -> Subject:
@@ -117,6 +147,7 @@ class ModelInMemory:
         return Subject(
             lambda: _tuned(adopt(self.module, borrowed=True), self.chunk_size, self.progress),
             lambda: Tokenizer(self.tokenizer),
+            seed=self.seed,
         )
 
     @property
@@ -126,6 +157,12 @@ class ModelInMemory:
 
     def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
         return measure(), False
+
+    def twin(self) -> "ModelInMemory":
+        """On the CPU, since the user's model keeps its place."""
+        from opclaims.engine.load import untrained
+
+        return replace(self, module=untrained(self.module.config, self.setup["dtype"], self.seed))
 
     def release(self) -> None:
         pass

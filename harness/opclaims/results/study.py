@@ -1,10 +1,12 @@
 """One model under one set of settings: each experiment is measured once, or read from the cache."""
 
+import copy
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 from weakref import WeakKeyDictionary
 
 from opclaims.catalog import registry
@@ -13,14 +15,21 @@ from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
 from opclaims.folders import cache_folder
+from opclaims.judging.claims import Claim, claims_in
+from opclaims.judging.findings import TWIN, Jury, findings_in
+from opclaims.judging.tables import Fetch, Source
 from opclaims.results.cache import Cache
 from opclaims.results.code import code_digest, value_digest
 from opclaims.results.models import ModelChoice, choose_models
 from opclaims.results.progress import Progress
 from opclaims.results.sources import ModelInMemory, SavedModel
-from opclaims.results.tables import Table, as_parquet, stored_summary
+from opclaims.results.tables import Table, as_parquet, found_in
 from opclaims.stimuli.domains import Domain
+from opclaims.summaries import Found
 from opclaims.terms import Scale
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Study:
@@ -34,6 +43,7 @@ class Study:
         device: str | None = None,
         dtype: str | None = None,
         chunk_size: int | None = None,
+        seed: int = 0,
         cache: bool = True,
         progress: TextIO | None = None,
         run: str | None = None,
@@ -43,7 +53,9 @@ class Study:
 
         The options are those of the command line. Studies of one `run` share their work even without the cache.
         """
-        self._progress = Progress(progress)
+        if not isinstance(seed, int) or not 0 <= seed < 2**31:
+            raise OpclaimsError(f"the seed is a whole number from 0 to {2**31 - 1}, not {seed!r}")
+        self.seed, self._progress = seed, Progress(progress)
         self.source: SavedModel | ModelInMemory
         if isinstance(model, str | os.PathLike | ModelChoice):
             if not isinstance(tokenizer, str | os.PathLike | None):
@@ -52,7 +64,7 @@ class Study:
             store = Cache(cache_folder(), "" if cache else run or uuid.uuid4().hex)
             tokenizer, base = (os.fspath(name) if name else None for name in (tokenizer, base))
             self.source = SavedModel(
-                self.choice.name, store, self._progress, tokenizer, base, device, dtype, chunk_size, worker
+                self.choice.name, store, self._progress, tokenizer, base, device, dtype, chunk_size, worker, seed
             )
         else:
             if not callable(tokenizer) or base or device or dtype:
@@ -60,7 +72,7 @@ class Study:
                     "a model in memory is measured as it is: give its tokenizer, and no device or dtype"
                 )
             self.choice = ModelChoice(f"{type(model).__name__} in memory")
-            self.source = ModelInMemory(model, tokenizer, self._progress, chunk_size)
+            self.source = ModelInMemory(model, tokenizer, self._progress, chunk_size, seed)
         if scale not in (None, *Scale):
             raise OpclaimsError(f"the scale is {' or '.join(Scale)}, not {scale!r}")
         self.scale = Scale(scale or ("paper" if self.choice.stands_for else "quick"))
@@ -74,6 +86,39 @@ class Study:
     def release(self) -> None:
         """Free the weights. They are loaded again if they are needed."""
         self.source.release()
+        self._drop_twin()
+
+    @cached_property
+    def twin(self) -> "Study":
+        """A study of the same configuration and tokenizer, with seeded random weights."""
+        twin = copy.copy(self)
+        twin.choice, twin.source = ModelChoice(f"{TWIN} of {self.choice.name}"), self.source.twin()
+        return twin
+
+    def findings(self) -> "pd.DataFrame":
+        """The outcome of every paper's findings, on its shipped data."""
+        import pandas as pd
+
+        @cache
+        def fetch(source: Source) -> Found:
+            return (self.twin if source.model == TWIN else self).table(source.experiment, source.domain).found
+
+        rows = []
+        for paper in registry.papers():
+            jury = self.jury(claims_in(paper.claims), fetch)
+            for finding in findings_in(paper.claims):
+                about = {
+                    "id": finding.id,
+                    "paper": paper.name,
+                    "model": self.choice.name,
+                    "statement": finding.statement,
+                }
+                rows += [about | jury.conclude(finding, at).in_words() for at in paper.shipped if finding.suits(at)]
+        self._drop_twin()
+        return pd.DataFrame(rows)
+
+    def jury(self, claims: Sequence[Claim], fetch: Fetch) -> Jury:
+        return Jury(claims, fetch, self.choice.name, self.choice.stands_for, self.scale)
 
     def table(self, experiment: Experiment | str, domain: Domain | str | os.PathLike[str], /, **settings: Any) -> Table:
         """`domain` may be a shipped one's name, or a file. `settings` are the experiment's own, or its extra files."""
@@ -84,6 +129,10 @@ class Study:
         files = {at.name: Path(settings[at.name]) for at in experiment.all_extras() if at.name in settings}
         changed = experiment.changed_settings({name: at for name, at in settings.items() if name not in files})
         return self._table(self.subject, experiment, domain.at_scale(self.scale), files, changed)
+
+    def _drop_twin(self) -> None:
+        if twin := vars(self).pop("twin", None):
+            twin.release()
 
     def _table(
         self,
@@ -104,6 +153,7 @@ class Study:
         origin = {
             **setup,
             "scale": str(self.scale),
+            "seed": self.seed,
             "data": data_digest(domain, extras),
             "token_ids": digest(token_ids),
         }
@@ -120,7 +170,7 @@ class Study:
 
         content, cached = self.source.stored(key, measure)
         origin |= {"settings": {name: repr(value) for name, value in settings.items()}} if settings else {}
-        return Table(experiment.name, domain.name, stored_summary(content), origin, token_ids, content, cached)
+        return Table(experiment.name, domain.name, found_in(content), origin, token_ids, content, cached)
 
 
 def read_extras(experiment: Experiment, files: Mapping[str, Path]) -> dict[str, object]:

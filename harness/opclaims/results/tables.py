@@ -2,12 +2,13 @@
 
 import io
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from opclaims.errors import ModelError, OpclaimsError, first_line
+from opclaims.errors import OpclaimsError, first_line
+from opclaims.kinds import Figure
+from opclaims.summaries import Found
 from opclaims.terms import Summary
 
 if TYPE_CHECKING:
@@ -20,11 +21,20 @@ _METADATA = b"opclaims"
 class Table:
     experiment: str
     domain: str
-    summary: Summary
+    found: Found
     provenance: dict[str, Any] = field(repr=False)
     token_ids: dict[str, str] = field(repr=False)  # each stimulus, and a fingerprint of its token ids
     parquet: bytes = field(repr=False)
     cached: bool
+
+    @property
+    def summary(self) -> Summary:
+        return self.found.summary
+
+    @property
+    def figures(self) -> Mapping[str, Figure]:
+        """The summary's figures by dotted name, each with its kind, words and replicates."""
+        return self.found.figures
 
     @property
     def rows(self) -> "pd.DataFrame":
@@ -41,7 +51,7 @@ def as_parquet(name: str, measurement: object) -> bytes:
 
     match measurement:
         case (pd.DataFrame() as frame, Mapping() | pd.Series() as summary):
-            stored = json.dumps(_plain(dict(summary), name))
+            stored = json.dumps(Found.of(dict(summary), name).to_json())
         case _:
             raise OpclaimsError(f"{name} must return a DataFrame of rows and a dict of figures")
     try:
@@ -53,22 +63,7 @@ def as_parquet(name: str, measurement: object) -> bytes:
     return file.getvalue()
 
 
-def stored_summary(content: bytes) -> Summary:
+def found_in(content: bytes) -> Found:
     from pyarrow import parquet
 
-    summary: Summary = json.loads(parquet.read_metadata(io.BytesIO(content)).metadata[_METADATA])
-    return summary
-
-
-def _plain(value: Any, place: str) -> Any:
-    """Numpy's, torch's and pandas's values as Python's. NaN is an error, never a figure."""
-    value = value.to_dict() if hasattr(value, "to_dict") else value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item, f"{place}.{key}") for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, place) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ModelError(f"{place} is {value}")
-    if not isinstance(value, int | float | str):
-        raise OpclaimsError(f"{place} is {value!r}, and a figure is a number or text")
-    return value
+    return Found.from_json(json.loads(parquet.read_metadata(io.BytesIO(content)).metadata[_METADATA]))

@@ -2,27 +2,30 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from opclaims.catalog.experiments import Experiment
 from opclaims.errors import OpclaimsError, Unmeasurable
-from opclaims.figures import figures_line, rounded
-from opclaims.judging.claims import Claim, claims_in
-from opclaims.judging.judge import Verdict, judge
-from opclaims.judging.tables import Source, Tables, declared
+from opclaims.figures import rounded
+from opclaims.judging.judge import Verdict
+from opclaims.judging.tables import Tables
 from opclaims.records import published
-from opclaims.records.files import Record, stimuli_record, table_place, table_record, verdict_place, verdict_record
+from opclaims.records.comparison import wobbles
+from opclaims.records.files import stimuli_record, table_place, table_record
 from opclaims.records.results_file import Entry
+from opclaims.records.verdicts import figure_phrase, finding_lines
+from opclaims.releases import latest
 from opclaims.results.study import Study
-from opclaims.runs.checks import Check, controls_of
+from opclaims.runs.checks import Check
 from opclaims.runs.entries import claim_entry, reference
 from opclaims.runs.filing import Filing
 from opclaims.runs.mistakes import awaited
 from opclaims.runs.plan import Plan
+from opclaims.runs.rulings import Ruling, Rulings
 from opclaims.runs.snapshots import Snapshots, Submit
 from opclaims.stimuli.domains import Domain
-from opclaims.terms import Summary
+
+_AGAINST = ("refuted", "contradicted")
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Checker:
 
     def __init__(self, plan: Plan, snapshots: Snapshots) -> None:
         self.plan, self._snapshots, self._filing = plan, snapshots, Filing(plan)
-        self.claims: list[Claim] = []  # all that were collected, selected or not
+        self.rulings = Rulings(plan, self._filing)
         self._snapshotted: set[tuple[str, str, str]] = set()
         self._left_out: list[str] = []
         self._errors_shown: set[tuple[str, str]] = set()
@@ -46,14 +49,8 @@ class Checker:
         """The checks that will be carried out."""
         own = (check for check in checks if check.kind == "snapshot")
         self._snapshotted = {_key(check.study, check.experiment, check.domain) for check in own if check.experiment}
-        needs = ((claim.id, name) for claim in self.claims for name in awaited(claim, self.plan))
+        needs = ((claim.id, name) for claim in self.rulings.claims for name in awaited(claim, self.plan))
         self._left_out = [f"{id}, since no option gives its domain {name}" for id, name in needs]
-
-    def tables(self, check: Check) -> Tables:
-        def fetch(source: Source) -> Summary:
-            return self._filing.table(self.plan.study_named(source.model), source.experiment, source.domain).summary
-
-        return Tables(fetch, check.domain, check.claim.across or check.study.choice.name)
 
     def carry_out(self, check: Check, tables: Tables, arguments: Mapping[str, Any], submit: Submit) -> Ending:
         try:
@@ -74,59 +71,49 @@ class Checker:
     def failed(self, check: Check, error: str) -> Ending:
         """The first test that meets an error reports it."""
         entries = {"errors": [{"model": check.models, "error": error}]}
-        if check.kind == "claim":
+        if check.kind == "claim" and not check.is_finding:
             entries["claims"] = [claim_entry(check, Verdict("error", error), (), self.plan)]
         if (check.models, error) in self._errors_shown:
             return Ending("skip", f"error, as above: {error}", entries)
         self._errors_shown.add((check.models, error))
         return Ending("error", f"{check.models}: {error}", entries)
 
-    def _judged(self, check: Check, tables: Tables, arguments: Mapping[str, Any]) -> tuple[Entry, Record]:
-        if (verdict := judge(check.claim, tables, arguments)).outcome == "error":
-            raise OpclaimsError(verdict.reason)
-        setups = [study.source.setup for study in check.studies(self.plan)]
-        record = verdict_record(self._verdict_place(check), verdict.outcome, check.claim.wording.digest, setups)
-        self._filing.file(check.study, record)
-        controls = controls_of(check, [*claims_in(check.paper.claims), *self.claims], self.plan)
-        entry = claim_entry(check, verdict, controls, self.plan)
-        return entry | {"file": self._snapshots.name(check.study, record.place)}, record
-
-    def _verdict_place(self, check: Check) -> Path:
-        folder = self.plan.folder_of(check.domain, [experiment for experiment, _ in declared(check.claim)])
-        return verdict_place(folder, check.claim.key)
+    def _ruled(self, check: Check, tables: Tables, arguments: Mapping[str, Any]) -> tuple[Ruling, Entry]:
+        ruling = self.rulings.on(check, tables, arguments)
+        old, new = self._snapshots.stored(check.study, ruling.record.place), ruling.record.content
+        recorded = new["verdict"] in _AGAINST and _is_recorded(old, new)
+        return ruling, ruling.entry | {
+            "file": self._snapshots.name(check.study, ruling.record.place),
+            "recorded": recorded,
+        }
 
     def _claim(self, check: Check, tables: Tables, arguments: Mapping[str, Any]) -> Ending:
-        (entry, record), claim = self._judged(check, tables, arguments), check.claim
-        entries, figures = {"claims": [entry]}, f"measured: {figures_line(entry['measured'])}"
-        if entry["verdict"] == "holds":
+        (ruling, entry), claim = self._ruled(check, tables, arguments), check.claim
+        verdict, entries = ruling.record.content["verdict"], {"findings" if check.is_finding else "claims": [entry]}
+        if verdict in ("holds", "replicates"):
             return Ending(entries=entries)
-        if entry["verdict"] == "inconclusive":
-            return Ending("skip", f"{claim.id} is inconclusive: {entry['reason']}; {figures}", entries)
-        old = self._snapshots.stored(check.study, record.place)
-        entry["recorded"] = _is_recorded(old, claim) or (
-            check.study.choice.stands_for in claim.broken_on and check.domain.shipped
-        )
-        lines = [f"{claim.id} is refuted: {claim.statement}", f"needed: {entry['reason']}", figures]
-        if entry["published"]:
-            lines.append(f"published for {entry['published_for']}: {figures_line(entry['published'])}")
-        if old.get("verdict") == "refuted" and not entry["recorded"]:
+        details = finding_lines(entry) if check.is_finding else _details(entry)
+        if verdict not in _AGAINST:
+            return Ending("skip", f"{claim.id} is {verdict}: {'; '.join(details)}", entries)
+        entry["recorded"] |= check.study.choice.stands_for in claim.broken_on and check.domain.shipped
+        lines = [f"{claim.id} is {verdict}: {claim.statement}", *details]
+        if not entry["recorded"] and self._snapshots.stored(check.study, ruling.record.place).get("verdict") == verdict:
             lines.append("the baseline records a refutation under another criterion")
         return Ending("xfail" if entry["recorded"] or self.plan.gate_on_drift else "fail", "\n".join(lines), entries)
 
     def _verdict(self, check: Check, tables: Tables, arguments: Mapping[str, Any], submit: Submit) -> Ending:
         """With it go the tables that the claim read and that have no test of their own."""
-        if missing := self._snapshots.missing(check.study, self._verdict_place(check)):
+        if missing := self._snapshots.missing(check.study, self.rulings.place(check), check.since):
             return self._compared([missing])
-        entry, record = self._judged(check, tables, arguments)
-        was_recorded = _is_recorded(self._snapshots.stored(check.study, record.place), check.claim)
-        found = [self._snapshots.check(check.study, record, None, submit)]
-        for model, domain, experiment in tables.summaries:
+        ruling, entry = self._ruled(check, tables, arguments)
+        found = [self._snapshots.check(check.study, ruling.record, None, submit)]
+        for model, domain, experiment in ruling.sources:
             if (key := _key(study := self.plan.study_named(model), experiment, domain)) not in self._snapshotted:
                 self._snapshotted.add(key)
                 found.append(self._table_entry(study, experiment, domain, submit))
         ending = self._compared(found)
-        ending.entries["judged"] = [entry]
-        if entry["verdict"] == "refuted" and not was_recorded and found[0]["state"] == "recorded":
+        ending.entries["judged"] = [] if check.is_finding else [entry]
+        if ruling.record.content["verdict"] in _AGAINST and not entry["recorded"] and found[0]["state"] == "recorded":
             ending.entries["newly_recorded"] = [reference(check)]
         return ending
 
@@ -139,17 +126,19 @@ class Checker:
             return Ending("skip", str(reason))
 
     def _table_entry(self, study: Study, experiment: Experiment, domain: Domain, submit: Submit) -> Entry:
-        folder = self.plan.folder_of(domain, [experiment])
-        if missing := self._snapshots.missing(study, table_place(folder, experiment.name)):
+        folder, since = self.plan.folder_of(domain, [experiment]), latest(experiment.since, domain.since)
+        if missing := self._snapshots.missing(study, table_place(folder, experiment.name), since):
             return missing
         table = self._filing.table(study, experiment, domain)
-        return self._snapshots.check(study, table_record(folder, table), stimuli_record(folder, table), submit)
+        return self._snapshots.check(study, table_record(folder, table, since), stimuli_record(folder, table), submit)
 
     def _compared(self, entries: list[Entry]) -> Ending:
         states = {entry["state"] for entry in entries}
         message = "\n".join(entry["message"] for entry in entries if "message" in entry)
         if "drifted" in states or ("missing" in states and self.plan.gate_on_drift):
             return Ending("fail", message, {"snapshots": entries})
+        if states == {"new"}:
+            return Ending("skip", "added or redefined since the baseline's release", {"snapshots": entries})
         return Ending("skip" if "missing" in states else "pass", message, {"snapshots": entries})
 
     def _published(self, check: Check, experiment: Experiment) -> Ending:
@@ -173,6 +162,14 @@ def _key(study: Study, experiment: Experiment, domain: Domain) -> tuple[str, str
     return study.choice.folder, domain.folder, experiment.name
 
 
-def _is_recorded(old: dict[str, Any], claim: Claim) -> bool:
+def _details(entry: Entry) -> list[str]:
+    reason = f"needed: {entry['reason']}" if entry["verdict"] == "refuted" else entry["reason"]
+    figures = "; ".join(f"{name} {figure_phrase(entry, name)}" for name in entry["measured"])
+    whose = [f"the paper's figures are for {entry['published_for']}"] * bool(entry["published"])
+    return [reason] * bool(reason) + [f"measured: {figures}", *whose]
+
+
+def _is_recorded(old: dict[str, Any], new: dict[str, Any]) -> bool:
     """A verdict from version 0.1 does not say what its criterion was."""
-    return old.get("verdict") == "refuted" and old.get("criterion") in (None, claim.wording.digest)
+    same = old.get("verdict") == new["verdict"] and old.get("criterion") in (None, new["criterion"])
+    return same or wobbles(old, new)

@@ -1,7 +1,7 @@
 """The tests that one claim turns into.
 
 For each model and domain: a snapshot of each table that it names, that table's published figures, a snapshot of
-its verdict, and the claim itself.
+its verdict, and the claim itself. A finding turns into the same.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,17 @@ from opclaims.catalog import registry
 from opclaims.catalog.experiments import Experiment
 from opclaims.catalog.papers import Paper
 from opclaims.judging.claims import Claim
-from opclaims.judging.tables import declared, own_experiments
+from opclaims.judging.findings import Finding, findings_in
 from opclaims.names import safe
 from opclaims.records import published
+from opclaims.releases import latest
 from opclaims.results.study import Study
 from opclaims.runs.plan import Plan
 from opclaims.stimuli.domains import Domain
 
 MARKERS = {
-    "claims": "every claim, control and snapshot",
+    "claims": "every finding, claim, control and snapshot",
+    "findings": "the findings, with the tests that decide or qualify them, and their snapshots",
     "headline": "the headline claims, with their main controls and their snapshots",
     "controls": "the controls, which can fail where a paper's own test cannot, with their snapshots",
     "snapshots": "comparisons with recorded tables and verdicts",
@@ -41,6 +43,7 @@ class Check:
     study: Study
     domain: Domain
     experiment: Experiment | None = None  # of the table, for the first two kinds
+    for_finding: bool = False
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -57,6 +60,7 @@ class Check:
     def markers(self) -> list[str]:
         applies = {
             self.claim.slow or "claims": True,
+            "findings": self.for_finding,
             "headline": self.claim.headline,
             "controls": self.claim.control_of,
             "snapshots": self.kind in ("snapshot", "verdict"),
@@ -67,6 +71,20 @@ class Check:
     @property
     def is_across(self) -> bool:
         return bool(self.claim.across and not self.experiment)
+
+    @property
+    def is_described(self) -> bool:
+        """Whether its figures are shown without a verdict."""
+        return self.claim.description and self.study.choice.stands_for not in self.paper.models
+
+    @property
+    def is_finding(self) -> bool:
+        return isinstance(self.claim, Finding) and not self.experiment
+
+    @property
+    def since(self) -> str:
+        """The release from which its verdict has had a snapshot."""
+        return latest(self.claim.since, self.domain.since)
 
     @property
     def models(self) -> str:
@@ -81,8 +99,9 @@ def checks_of(claim: Claim, plan: Plan) -> Iterator[Check]:
     if claim.slow and claim.slow not in plan.markers:
         return
     for check in _cases(claim, plan, plan.domains):
+        check = replace(check, for_finding=_serves_a_finding(check, plan))
         for study in check.studies(plan):
-            for experiment, domain in declared(claim):
+            for experiment, domain in claim.tables:
                 table = replace(check, study=study, domain=domain or check.domain, experiment=experiment)
                 yield replace(table, kind="snapshot")
                 figures = published.figures(study.choice.stands_for, experiment.name, table.domain.name)
@@ -118,12 +137,10 @@ def _cases(claim: Claim, plan: Plan, domains: dict[Paper, list[Domain]]) -> Iter
     """A paper's claim runs on that paper's domains, and a user's on any."""
     file = claim.file.resolve()
     owners = [paper for paper in registry.papers() if paper.claims and file.is_relative_to(paper.claims.resolve())]
-    own = own_experiments(claim)
     for paper in owners or domains:
         for study in _studies(claim, paper, plan):
             for domain in domains.get(paper, ()):
-                measured = domain.at_scale(study.scale)
-                if claim.domains.admit(measured) and all(experiment.suits(measured.stimuli) for experiment in own):
+                if claim.suits(domain.at_scale(study.scale)):
                     yield Check("claim", claim, paper, study, domain)
 
 
@@ -132,5 +149,12 @@ def _studies(claim: Claim, paper: Paper, plan: Plan) -> list[Study]:
     if claim.across:
         whole = set(claim.across) <= {study.choice.stands_for for study in studies}
         return [plan.study_named(claim.across[0])] if whole else []
-    studies = [study for study in studies if study.choice.stands_for not in claim.not_about]
-    return [study for study in studies if not claim.about or study.choice.stands_for in claim.about]
+    return [study for study in studies if claim.is_about(study.choice.stands_for)]
+
+
+def _serves_a_finding(check: Check, plan: Plan) -> bool:
+    homes = ((finding, domain) for finding in findings_in(check.paper.claims) for domain in plan.domains[check.paper])
+    tests = (finding.tests(domain) for finding, domain in homes if finding.domains.admit(domain))
+    return check.is_finding or (
+        not check.is_across and any((check.domain.name, check.claim.id) in own for own in tests)
+    )

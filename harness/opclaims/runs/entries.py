@@ -1,4 +1,4 @@
-"""A claim's entry in results.json."""
+"""The entries of claims and findings in results.json."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -6,46 +6,96 @@ from typing import Any
 
 from opclaims.catalog import registry
 from opclaims.figures import rounded
+from opclaims.judging.criteria import NEGLIGIBLE
+from opclaims.judging.findings import TWIN, Conclusion, Judged
 from opclaims.judging.judge import Verdict
+from opclaims.judging.tables import Source
+from opclaims.kinds import Figure
 from opclaims.records import published
 from opclaims.records.results_file import Entry
 from opclaims.runs.checks import Check
 from opclaims.runs.plan import Plan
+from opclaims.summaries import Place
 
 
 def claim_entry(check: Check, verdict: Verdict, controls: Sequence[Check], plan: Plan) -> Entry:
-    """On a model that is not the paper's, the published figures shown are those of the paper's first model."""
     claim = check.claim
-    entry: Entry = {
-        **reference(check),
-        "paper": check.paper.name,
-        "statement": claim.statement,
+    return {
+        **_about(check),
+        "criterion": list(claim.wording.asserts.values()),
         "headline": claim.headline,
         "control_of": list(claim.control_of),
         "controls": list(map(reference, controls)),
+        "repeats": claim.repeats,
         "uses_weights": claim.uses_weights,
-        "scale": str(check.study.scale),
-        "verdict": verdict.outcome,
-        "reason": verdict.reason,
-        "recorded": False,
-        "cells": verdict.cells,
-        "measured": {},
-        "published": {},
-        "published_for": None,
+        **_verdict(check, check.domain.name, verdict, plan),
     }
-    for ((model, domain, experiment), place), value in verdict.figures.items():
-        where = [model.partition("/")[2]] * bool(claim.across) + [domain.name] * (domain.folder != check.domain.folder)
-        name = ".".join([*where, experiment.name, *place])
-        entry["measured"][name] = rounded(value)
-        if (paper := registry.paper_of(experiment.name)) and paper.models:
-            stands_for = plan.study_named(model).choice.stands_for
-            theirs = stands_for if stands_for and stands_for in paper.models else paper.models[0]
-            counterpart = paper.shipped[0].name if paper.replication else domain.name
-            figures: Any = published.summary(theirs, experiment.name, counterpart)
-            if (figure := reduce(lambda level, key: level.get(key, {}), place, figures)) != {}:
-                entry["published"][name], entry["published_for"] = figure, check.models if claim.across else theirs
-    return entry
+
+
+def finding_entry(check: Check, conclusion: Conclusion, plan: Plan) -> Entry:
+    def tests(judged: list[Judged]) -> list[Entry]:
+        return [
+            {**at.test._asdict(), "statement": at.statement, **_verdict(check, at.test.domain, at.verdict, plan)}
+            for at in judged
+        ]
+
+    return {
+        **_about(check),
+        **conclusion.in_words(),
+        "tests": tests(conclusion.deciding + conclusion.caveats),
+        "twin": tests(conclusion.on_twin),
+    }
 
 
 def reference(check: Check) -> Entry:
     return {"id": check.claim.id, "model": check.models, "domain": check.domain.name}
+
+
+def _about(check: Check) -> Entry:
+    details = {"paper": check.paper.name, "statement": check.claim.statement, "scale": str(check.study.scale)}
+    return reference(check) | details | {"recorded": False}
+
+
+def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
+    """On a model that is not the paper's, the published figures shown are those of the paper's first model."""
+    entry: Entry = {
+        "verdict": verdict.outcome,
+        "reason": verdict.reason,
+        "lacks": verdict.lacks,
+        "support": rounded(verdict.support),
+        "cells": verdict.cells,
+        "published_for": None,
+        **{name: {} for name in ("measured", "words", "intervals", "published", "sizes")},
+    }
+    several = len({source.model for source in verdict.sources}) > 1
+    for (source, place), figure in verdict.figures.items():
+        where = [source.model.rpartition("/")[2]] * several + [source.domain.name] * (source.domain.name != domain)
+        name = ".".join([*where, source.experiment.name, *place])
+        entry["measured"][name], entry["words"][name] = rounded(figure.value), ", ".join([*where, figure.words])
+        if figure.interval:
+            entry["intervals"][name] = rounded(list(figure.interval))
+        if source.model != TWIN and (found := _published(source, place, plan)):
+            entry["published"][name], entry["published_for"] = found[1], check.models if check.is_across else found[0]
+            if figure.kind.unit_free and isinstance(found[1], int | float):
+                entry["sizes"][name] = _size(figure, found[1])
+    return entry
+
+
+def _published(source: Source, place: Place, plan: Plan) -> tuple[str, Any] | None:
+    """Whose figure it is, and its value."""
+    if not ((paper := registry.paper_of(source.experiment.name)) and paper.models):
+        return None
+    stands_for = plan.study_named(source.model).choice.stands_for
+    theirs = stands_for if stands_for and stands_for in paper.models else paper.models[0]
+    counterpart = paper.shipped[0].name if paper.replication else source.domain.reserve_for or source.domain.name
+    figures: Any = published.summary(theirs, source.experiment.name, counterpart)
+    value = reduce(lambda level, key: level.get(key, {}), place, figures)
+    return None if value == {} else (theirs, value)
+
+
+def _size(figure: Figure, theirs: float) -> str:
+    """In line if it is within 15% of the paper's, or if its interval holds the paper's."""
+    low, high = figure.interval or (figure.value, figure.value)
+    if abs(figure.value - theirs) <= NEGLIGIBLE * abs(theirs) or low <= theirs <= high:
+        return "in line"
+    return "smaller" if figure.value < theirs else "larger"

@@ -7,11 +7,12 @@ from opclaims.errors import OpclaimsError
 from opclaims.records.baselines import dtype_and_scale
 from opclaims.records.files import Record, stimuli_record, table_record
 from opclaims.records.results_file import Entry
+from opclaims.releases import latest
 from opclaims.results.study import Study
 from opclaims.results.tables import Table
 from opclaims.runs.plan import Plan
 from opclaims.stimuli.domains import Domain
-from opclaims.writing import replacing, to_json, write_text
+from opclaims.writing import replacing
 
 
 class Filing:
@@ -35,7 +36,7 @@ class Filing:
 
     def file(self, study: Study, record: Record) -> Path:
         path = self._plan.folder / study.choice.folder / dtype_and_scale(study) / record.place
-        write_text(path, to_json(record.content))
+        record.write(path)
         return path
 
     def newly_filed(self) -> list[Entry]:
@@ -45,7 +46,7 @@ class Filing:
     def _filed(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
         table, folder = self._plan.table(study, experiment, domain), self._plan.folder_of(domain, [experiment])
         self.file(study, stimuli_record(folder, table))
-        path = self.file(study, table_record(folder, table))
+        path = self.file(study, table_record(folder, table, latest(experiment.since, domain.since)))
         with replacing(path.with_suffix(".parquet")) as draft:
             draft.write_bytes(table.parquet)
         self._unreported.append(

@@ -9,8 +9,8 @@ from typing import Any
 from opclaims.catalog import registry
 from opclaims.errors import OpclaimsError
 from opclaims.judging.claims import claims_in
-from opclaims.judging.tables import declared
-from opclaims.records.files import FORMAT, STIMULI, table_place, verdict_place
+from opclaims.judging.findings import findings_in
+from opclaims.records.files import STIMULI, heading, table_place, verdict_place
 from opclaims.records.results_file import LISTS, RESULTS, Entry, Results
 from opclaims.runs.checks import why_not_published
 from opclaims.runs.plan import Plan
@@ -26,7 +26,7 @@ class Ledger:
         domains = [(paper, domain) for paper, own in plan.domains.items() for domain in own]
         slow = {name: what for paper in plan.domains for name, what in paper.slow.items() if name not in plan.markers}
         self.results: Results = {
-            "format": FORMAT,
+            **heading(),
             "finished": False,
             "selected": {
                 **selection,
@@ -39,6 +39,7 @@ class Ledger:
                     "folder": study.choice.folder,
                     "paper_model": study.choice.stands_for,
                     "scale": str(study.scale),
+                    "seed": study.seed,
                     "data": plan.readings(study),
                     "figures_not_tested": sorted(
                         {why_not_published(plan, paper, study, domain) or "" for paper, domain in domains} - {""}
@@ -76,6 +77,7 @@ class Ledger:
             results["left_out"] += [f"{name}, on which no selected claim runs" for name in unused]
         elif finished and not results["errors"]:
             results["shortfalls"] += [f"no claim runs on {name}" for name in unused]
+        results["left_out"] += self._findings_left_out()
         results["finished"] = finished
         results["orphans"] = self._orphans() if finished and not (narrowed or self._plan.names_data) else []
         self.save()
@@ -92,15 +94,28 @@ class Ledger:
         name, results = model["model"], self.results
         verdicts = [entry for entry in results["claims"] + self._judged if entry["verdict"] != "error"]
         own = [at for at in verdicts if at["model"] == name or model["paper_model"] in at["model"].split(" + ")]
-        if not any(entry["uses_weights"] and entry["verdict"] != "inconclusive" for entry in own):
+        concluded = (at["model"] == name and at["outcome"] != "not shown" for at in results["findings"])
+        if not (any(at["uses_weights"] and at["verdict"] in ("holds", "refuted") for at in own) or any(concluded)):
             yield f"{name} has no verdict that depends on its weights"
             return
         states = {entry["file"]: entry["state"] for entry in results["snapshots"] if entry["model"] == name}
         unselected = {entry["file"] for entry in own if entry["model"] == name} - states.keys()
         if self._plan.gate_on_drift and (unselected or not states):
             yield f"--gate drift compares snapshots, and the selection leaves out those of verdicts on {name}"
-        elif self._plan.baselines.other and not set(states.values()) - {"missing"}:
+        elif self._plan.baselines.other and not set(states.values()) - {"missing", "new"}:
             yield f"nothing of {name} was compared with {self._plan.baselines.other}"
+        elif self._plan.gate_on_drift and set(states.values()) == {"new"}:
+            yield f"nothing of {name} was compared, since its baseline predates all that was selected"
+
+    def _findings_left_out(self) -> list[str]:
+        ids = [finding.id for paper in self._plan.domains for finding in findings_in(paper.claims)]
+        left = [id for id in ids if all(entry["id"] != id for entry in self.results["findings"])]
+        named = (
+            "the findings, which -m findings judges on the shipped data"
+            if left == ids
+            else f"the findings {', '.join(left)}"
+        )
+        return [named] * bool(left)
 
     def _orphans(self) -> list[str]:
         """Snapshots beside those that a whole run compared, which no test reads. They are never deleted."""
@@ -111,6 +126,6 @@ class Ledger:
         domains = {baselines.root.joinpath(*path.parts[:3]) for path in read}
         present = {path.relative_to(baselines.root) for folder in domains for path in folder.rglob("*.json")}
         rare = [claim for paper in registry.papers() for claim in claims_in(paper.claims) if claim.slow or claim.across]
-        spared = {STIMULI, *(verdict_place("", claim.key).name for claim in rare)}
-        spared |= {table_place("", each.name).name for claim in rare for each, _ in declared(claim)}
+        spared = {STIMULI, *(verdict_place("", claim).name for claim in rare)}
+        spared |= {table_place("", each.name).name for claim in rare for each, _ in claim.tables}
         return sorted(str(path) for path in present - read if path.name not in spared)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from opclaims.catalog import registry
 from opclaims.judging.claims import Claim
-from opclaims.judging.tables import own_experiments
+from opclaims.judging.findings import Finding, On
 from opclaims.runs.checks import markers
 from opclaims.runs.plan import Plan
 from opclaims.stimuli.base import Stimuli
@@ -18,11 +18,17 @@ def mistakes(claim: Claim, plan: Plan, project: Path) -> Iterator[str]:
     if claim.slow and claim.slow not in markers():
         yield f"no paper has the slow marker {claim.slow!r}"
     known = _known(plan)
+    if isinstance(claim, Finding):
+        if claim.twin and not claim.parameters:
+            yield "a finding with a twin takes tables, and returns the size of what it finds"
+        shipped = {domain.name for domain in registry.shipped_domains()}
+        for name in {test.domain for test in claim.decided_by + claim.caveats if isinstance(test, On)} - shipped:
+            yield f"{name!r} is no shipped domain"
     if not (of_kind := {name: stimuli for name, stimuli in known.items() if domains.is_of_kind(stimuli)}):
         yield f"no domain is of the kind {domains.kind!r}"
         return
     features = {feature for stimuli in of_kind.values() for feature in stimuli.features}
-    own = own_experiments(claim)
+    own = claim.own_experiments
     for need in {*domains.needs, *(need for experiment in own for need in experiment.needs)} - features:
         yield f"{need!r} is no feature of its stimuli; those are: {', '.join(sorted(features)) or 'none'}"
     for experiment in own:

@@ -22,6 +22,7 @@ _MODEL: Options = {
     "base": {"metavar": "ID", "help": "an adapter's base model: hub id or folder (default: the one that it names)"},
     "tokenizer": {"help": "another tokenizer for the model: hub id or folder"},
     "scale": {"choices": list(map(str, Scale)), "help": "default: paper on a paper's model, else quick"},
+    "seed": {"type": int, "metavar": "N", "help": "other noise, splits and resamples (default: 0)"},
     "device": {"help": "cpu, cuda or cuda:N (default: a GPU if there is one)"},
     "dtype": {"choices": ["float32", "bfloat16", "float16"], "help": "default: bfloat16 on a GPU, float32 on a CPU"},
     "chunk-size": {"type": int, "metavar": "N", "help": "tokens in one call to a layer (default: 512; on a GPU 16384)"},

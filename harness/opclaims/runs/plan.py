@@ -49,6 +49,7 @@ class Plan:
         settings: dict[str, Any] = {name: options.get(name) for name in ("tokenizer", "base", "device", "dtype")} | {
             "scale": self.baselines.other_scale(Scale(options["scale"]) if "scale" in options else None),
             "chunk_size": options.get("chunk-size"),
+            "seed": options.get("seed", 0),
         }
         self.studies = [
             Study(choice, cache="no-cache" not in options, progress=progress, run=run, worker=worker, **settings)
@@ -64,12 +65,12 @@ class Plan:
         by_name = {study.choice.stands_for: study for study in reversed(self.studies)}
         return (by_name | {study.choice.name: study for study in self.studies})[name]
 
-    def table(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
+    def table(self, study: Study, experiment: Experiment, domain: Domain, twin: bool = False) -> Table:
         """Weights are held for one model at a time."""
         for other in self.studies:
             if other is not study:
                 other.release()
-        return study.table(experiment, domain, **self._files_of([experiment]))
+        return (study.twin if twin else study).table(experiment, domain, **self._files_of([experiment]))
 
     def folder_of(self, domain: Domain, experiments: Iterable[Experiment]) -> str:
         """Where results that rest on these experiments go. Those on a user's own extra files are kept apart."""

@@ -28,6 +28,7 @@ class Domain:
     stimuli: Stimuli
     origin: str = ""  # for a user's files, a folder name that no other file of the same name shares
     reserve_for: str = ""  # the domain whose controls it serves. Only a claim that names it runs on it
+    since: str = ""  # the release of opclaims that last changed it; older snapshots are not compared with it
 
     @classmethod
     def of_file(cls, path: Path, stimuli: Stimuli, reading: str = "") -> "Domain":

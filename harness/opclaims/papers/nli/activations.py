@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from opclaims.analysis import folds
+from opclaims.analysis import folds, layers
 from opclaims.analysis.parallel import in_parallel
 from opclaims.analysis.subspaces import Deltas
 from opclaims.catalog.subject import Arrays, Subject
@@ -17,6 +17,7 @@ from opclaims.engine.attribution import Unembedding
 from opclaims.engine.edits import Variant
 from opclaims.engine.model import Model
 from opclaims.errors import DataError, Unmeasurable
+from opclaims.papers.nli.summaries import OverPremises
 from opclaims.stimuli.nli import LABELS, NliTask
 from opclaims.stimuli.tokens import Tokens
 from opclaims.terms import COMPONENTS, Component
@@ -31,7 +32,7 @@ class Activations:
     """Besides `deltas`, `read` gives, with labels in the order of LABELS:
 
     clean/<layer>                 [pair, width]   the clean residual stream
-    clean_logits                  [pair, label]
+    clean_lens                    [layer, pair, label]
     lens, raw_lens                [layer, pair, label]   on corrupted prompts; the last layer's `lens` is the logits
     attention_share, mlp_share    [layer, pair, label]   direct attribution, on corrupted prompts
     other_share                   [1, pair, label]       that of the embedding and the biases
@@ -44,6 +45,7 @@ class Activations:
         self.after = np.array([LABELS.index(pair.modified_label) for pair in task.pairs])
         self.label_of = np.array([LABELS.index(label) for _, label in sorted(task.labels.items())])  # each operation
         self.clean, self.corrupted = task.prompts(subject.tokenizer)
+        self.over = OverPremises(subject.seed, [pair.premise for pair in task.pairs], self.operations)
         self.label_tokens = task.prompt.label_tokens(subject.tokenizer)
 
     def read(self, name: str) -> np.ndarray:
@@ -59,6 +61,10 @@ class Activations:
     @cached_property
     def depth(self) -> int:
         return len(self.read("lens"))
+
+    @property
+    def depths(self) -> Float[np.ndarray, "layer"]:
+        return layers.relative(np.arange(self.depth), self.depth)
 
     @property
     def sites(self) -> list[Site]:
@@ -84,7 +90,7 @@ class Activations:
         if by_substitution:  # a pair that gives no spans shares none
             spans = (frozenset({pair.original_span.lower(), pair.modified_span.lower()}) for pair in pairs)
             keys.append([span if any(span) else index for index, span in enumerate(spans)])
-        dealt = folds.deal(self.operations, folds.linked(*keys), count)
+        dealt = folds.deal(self.operations, folds.linked(*keys), count, self.subject.seed)
         for index, name in enumerate(self.names):
             if len(set(dealt[self.operations == index])) < min(count, 3):
                 shared = "premises and substitutions" if by_substitution else "premises"
@@ -115,8 +121,8 @@ def _capture(model: Model, prompts: list[Tokens], label_tokens: list[int]) -> di
     clean, corrupted = states[:, :, ::2], states[:, :, 1::2]
     by_layer = dict(zip(components, corrupted - clean, strict=True), clean=clean[0])
     return {
-        **{f"{name}/{layer}": array for name, layers in by_layer.items() for layer, array in enumerate(layers)},
-        "clean_logits": unembedding.lens(clean[0, -1]),
+        **{f"{name}/{layer}": array for name, own in by_layer.items() for layer, array in enumerate(own)},
+        "clean_lens": unembedding.lens(clean[0]),
         "lens": unembedding.lens(corrupted[0]),
         "raw_lens": unembedding.raw_lens(corrupted[0]),
         "label_rows": model.head.rows(np.array(label_tokens)),

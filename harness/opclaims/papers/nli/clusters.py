@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 from sklearn.manifold import TSNE
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import silhouette_samples, silhouette_score
 
 from opclaims.analysis import subspaces
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import ORDER, PLACE, SUBSPACE, about
 from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.terms import COMPONENT_WORDS
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import COMPONENTS, Scale, Summary
 
@@ -30,11 +32,13 @@ def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         plain = [silhouettes[component, layer] for layer in range(data.depth)]
         best = int(np.argmax(plain))
         projected = features(data.deltas(component, best))
-        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42).fit_transform(projected)
+        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42 + subject.seed).fit_transform(projected)
+        silhouette = data.over.mean(silhouette_samples(points, operations), np.arange(len(task.pairs))[shown])
+        words = COMPONENT_WORDS[component]
         summary[component] = {
-            "layer": best,
-            "tsne_silhouette": silhouette_score(points, operations),
-            "silhouette_by_layer": plain,
+            "layer": PLACE.exact(f"{words}: the layer that clusters best", best),
+            **about(words, {"tsne_silhouette": ORDER("the silhouette under t-SNE", silhouette)}, best),
+            "silhouette_by_layer": SUBSPACE.exact(f"{words}: each layer's silhouette", plain),
         }
         names = np.array(data.names)[operations]
         tables.append(pd.DataFrame({"component": component, "operation": names, "x": points[:, 0], "y": points[:, 1]}))

@@ -2,15 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from opclaims.analysis import ranks
-from opclaims.analysis.bootstrap import interval, resampled_columns
+from opclaims.analysis.bootstrap import bounded, interval, resampled_columns
+from opclaims.analysis.resampling import Draws, quotient
 from opclaims.analysis.subspaces import on_and_off
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import COUNT, FIXED, ORDER, RATE, Kind, about
 from opclaims.papers.nli.accuracy import competence
 from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.directions import principal
-from opclaims.papers.nli.steerer import Steerer
+from opclaims.papers.nli.steerer import Outcome, Steerer
 from opclaims.papers.nli.terms import REGIMES
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import Scale, Summary
@@ -28,7 +31,7 @@ PAPERS_TOP_FIVE = {
 
 def contamination(subject: Subject, task: NliTask, scale: Scale, *, dose: float = DOSE) -> Measurement:
     data = Activations(subject, task)
-    if not (skill := competence(data))["can_do_task"]:
+    if not (skill := competence(data))["can_do_task"].value:
         return Measurement(pd.DataFrame(), skill)
     steerer, count = Steerer(data), len(data.names)
     vectors = list(dose * np.concatenate([steerer.fitted(principal), steerer.random()]))
@@ -46,13 +49,18 @@ def contamination(subject: Subject, task: NliTask, scale: Scale, *, dose: float 
             {"excess_flips": by_layer.ravel(), "excess_strays": stray_by_layer.ravel()}, index
         )
         diagonal = np.trace(by_layer) / count
-        effective = on_and_off(by_layer[:, :, diagonal >= min(diagonal.max(), diagonal.max() / 2)].mean(-1))
-        summary[regime] = {
-            **_structure(data, by_layer.mean(-1), resampled_columns([own.mean(-1) for own in flips])),
-            "stray_matrix": dict(zip(data.names, stray_by_layer.mean(-1), strict=True)),
-            "best_layer_own_excess": diagonal.max(),
-            "effective_layers": {"own_excess": effective[0].mean(), "other_excess": effective[1].mean()},
+        chosen = (diagonal > -np.inf, diagonal >= min(diagonal.max(), diagonal.max() / 2), [diagonal.argmax()])
+        every, effective, best = (_matrix(steerer, outcomes, layers) for layers in chosen)
+        figures = {
+            **about("over all layers", _sizes(data, every)),
+            **_structure(data, every, resampled_columns([own.mean(-1) for own in flips])),
+            "stray_matrix": RATE.exact(
+                "excess flips to other labels", dict(zip(data.names, stray_by_layer.mean(-1), strict=True))
+            ),
+            "best_layer_own_excess": RATE("excess flips of own pairs at the best layer", on_and_off(best)[0].mean(1)),
+            "effective_layers": about("at the layers where steering works", _sizes(data, effective)),
         }
+        summary[regime] = about(regime, figures)
     return Measurement(pd.concat(tables, names=["regime", "source", "target", "layer"]).reset_index(), summary)
 
 
@@ -63,40 +71,83 @@ def _excess(happened: np.ndarray, sources: int, depth: int) -> np.ndarray:
     return excess
 
 
-def _structure(data: Activations, matrix: np.ndarray, drawn: np.ndarray) -> Summary:
-    """Statistics of the off-diagonal cells. Those that rank cells carry their item-bootstrap interval."""
-    names, others = data.names, ~np.eye(len(matrix), dtype=bool)
+def _matrix(steerer: Steerer, outcomes: list[Outcome], layers: ArrayLike) -> Draws:
+    """[draw, source, target], averaged over `layers`. The cells share one allowance for flips that were not seen."""
+    data, sources, columns = steerer.data, len(outcomes), []
+    for outcome, pairs in zip(outcomes, steerer.test, strict=True):
+        flips = outcome.flipped.reshape(len(pairs), -1, data.depth)[:, :, np.asarray(layers)].mean(-1)
+        excess = data.over.mean(flips[:, :sources] - flips[:, sources:].mean(1, keepdims=True), pairs)
+        columns.append(excess - data.over.items.luck(flips[:, sources:].mean(0), "direction")[:, None])
+    tested = np.concatenate(steerer.test)
+    cells: np.ndarray = np.stack(columns, -1) + data.over.difference(np.zeros((len(tested), 1, 1)), tested)
+    return cells
+
+
+def _label_gap(labels: np.ndarray, matrix: Draws) -> Draws:
+    same = labels[:, None] == labels
+    gap: np.ndarray = matrix[:, same & ~np.eye(len(same), dtype=bool)].mean(1) - matrix[:, ~same].mean(1)
+    return gap
+
+
+def _sizes(data: Activations, matrix: Draws) -> Summary:
+    own, other = on_and_off(matrix)
+    summary = {
+        "own_excess": RATE("excess flips of an operation's own pairs", own.mean(1)),
+        "other_excess": RATE("mean excess flips of another operation's pairs", other.mean((1, 2))),
+        "median_other_excess": RATE("median excess flips of another operation's pairs", np.median(other, (1, 2))),
+    }
+    if data.task.features["label groups"]:
+        gap = _label_gap(data.label_of, matrix)
+        summary["label_gap"] = RATE("how much more operations that share a label interfere", gap)
+    return summary
+
+
+def _structure(data: Activations, draws: Draws, resampled: np.ndarray) -> Summary:
+    """Statistics of the off-diagonal cells. Those that rank cells carry their item-bootstrap bounds."""
+    names, others = data.names, ~np.eye(len(data.names), dtype=bool)
     source, target = np.nonzero(others)
-    cells = np.concatenate([matrix[None], drawn])[:, others]  # the observed matrix, then the resampled ones
+    both = np.concatenate([draws, resampled])
+    cells, matrix = both[:, others], draws[0]
     top = np.argsort(-cells, axis=1, kind="stable")[:, :5]
     same = data.label_of[source] == data.label_of[target]
     papers = np.array(
         [(names[row], names[column]) in PAPERS_TOP_FIVE for row, column in zip(source, target, strict=True)]
     )
 
-    def figure(values: np.ndarray) -> object:
-        return interval(float(values[0]), values[1:].astype(float))
+    def figure(kind: Kind, words: str, values: np.ndarray) -> Summary:
+        return bounded(kind(words, values[: len(draws)].astype(float)), interval(values[len(draws) :].astype(float)))
 
-    centred = cells[0] - cells[0].mean()
+    def by_operation(side: np.ndarray, role: str) -> Summary:
+        means = {name: cells[:, side == index].mean(1) for index, name in enumerate(names)}
+        return {name: figure(RATE, f"mean interference with {name} as {role}", own) for name, own in means.items()}
+
+    centred = draws[:, others] - draws[:, others].mean(1, keepdims=True)
     summary = {
-        "matrix": dict(zip(names, matrix, strict=True)),
-        "cells": len(source),
-        "cells_above_threshold": figure((cells > THRESHOLD).sum(1)),
-        "largest_excess": cells[0].max(),
-        "skewness": np.mean(centred**3) / (centred.std() ** 3 or 1),
-        "as_source": {name: figure(cells[:, source == index].mean(1)) for index, name in enumerate(names)},
-        "as_target": {name: figure(cells[:, target == index].mean(1)) for index, name in enumerate(names)},
-        "top_five": {
-            "shared_with_paper": figure(papers[top].sum(1)),
-            "same_label": figure(same[top].sum(1)),
-            "hitting_antonymy": figure((np.array(names)[target] == "antonymy")[top].sum(1)),
+        "matrix": RATE.exact("excess flips by source and target", dict(zip(names, matrix, strict=True))),
+        "other_cells": {
+            f"{names[row]} > {names[column]}": RATE(f"excess flips of {names[column]} by {names[row]}", own)
+            for row, column, own in zip(source, target, draws[:, others].T, strict=True)
         },
+        "cells": FIXED.exact("ordered pairs of operations", len(source)),
+        "cells_above_threshold": figure(COUNT, f"those above {THRESHOLD}", (cells > THRESHOLD).sum(1)),
+        "largest_excess": RATE("the largest interference", draws[:, others].max(1)),
+        "skewness": ORDER("the interference's skewness", quotient((centred**3).mean(1), centred.std(1) ** 3, 0)),
+        "as_source": by_operation(source, "source"),
+        "as_target": by_operation(target, "target"),
+        "top_five": about(
+            "of the five largest cells",
+            {
+                "shared_with_paper": figure(COUNT, "those among the paper's five", papers[top].sum(1)),
+                "same_label": figure(COUNT, "those that share a label", same[top].sum(1)),
+                "hitting_antonymy": figure(
+                    COUNT, "those that hit antonymy", (np.array(names)[target] == "antonymy")[top].sum(1)
+                ),
+            },
+        ),
     }
-    if same.any() and not same.all():
-        gap = cells[:, same].mean(1) - cells[:, ~same].mean(1)
-        regrouped = (data.label_of[order] for order in ranks.orders(len(names), 720)[1:])
-        null = [
-            cells[0, at[source] == at[target]].mean() - cells[0, at[source] != at[target]].mean() for at in regrouped
-        ]
-        summary |= {"same_label_excess": figure(gap), "same_label_p": ranks.p_value(gap[0] - 1e-12, null)}
+    if data.task.features["label groups"]:
+        gap = _label_gap(data.label_of, both)
+        null = [_label_gap(data.label_of[order], draws[:1])[0] for order in ranks.orders(len(names), 720)[1:]]
+        summary["same_label_excess"] = figure(RATE, "how much more operations that share a label interfere", gap)
+        summary["same_label_p"] = ORDER.exact("its p among regroupings", ranks.p_value(gap[0] - 1e-12, null))
     return summary

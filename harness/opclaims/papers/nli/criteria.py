@@ -1,17 +1,27 @@
 """What the paper's claims share."""
 
+from statistics import fmean
 from typing import Any
 
-from opclaims.judging.criteria import Inconclusive, require
+from opclaims.judging.criteria import require, require_data
 from opclaims.judging.selection import NLI
+from opclaims.terms import COMPONENTS
 
 SIX_OPERATIONS = NLI.having("six operations")
+UPPER_NETWORK = 0.59  # the least depth that the paper calls so
 
 
 def require_nli_competence(*summaries: Any) -> None:
-    """For the summaries of steering experiments, which are empty on a model that cannot do the task."""
+    """The summaries of steering experiments are empty on a model that cannot do the task."""
     for summary in summaries:
         if not summary.can_do_task:
             low = summary.balanced_accuracy < 0.5
-            require(not summary.labels_never_predicted or low, "the model never predicts one of the NLI labels")
-            raise Inconclusive("the model's balanced NLI accuracy is under 50%")
+            why = "has under 50% balanced NLI accuracy" if low else "never predicts one of the NLI labels"
+            require(False, f"the model {why}")
+
+
+def within_label(decoded: Any) -> list[float]:
+    """For each of the two labels, the accuracy among its operations, averaged over the components."""
+    names = [f"within_{label}_accuracy" for label in ("contradiction", "neutral")]
+    require_data(all(name in decoded.residual for name in names), "a label has fewer than two operations")
+    return [fmean(decoded[component][name] for component in COMPONENTS) for name in names]

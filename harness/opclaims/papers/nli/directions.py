@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from opclaims.analysis import subspaces
+from opclaims.analysis.bootstrap import bounded
 from opclaims.analysis.geometry import unit
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import COUNT, FIXED, SUBSPACE
 from opclaims.papers.nli.activations import Activations
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import Scale
@@ -26,21 +28,27 @@ def principal(deltas: np.ndarray, centred: bool = True) -> np.ndarray:
 
 
 def alignment(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
-    """An operation's interval is 1.96 standard deviations of its mean cosine over refits to resampled pairs."""
-    data, random = Activations(subject, task), np.random.default_rng(0)
-    own = [np.flatnonzero(data.operations == index) for index in range(len(data.names))]
+    """The spread is that of refits to resampled pairs. `low` and `high` are 1.96 standard deviations away."""
+    data, random = Activations(subject, task), np.random.default_rng(subject.seed)
+    own = data.over.members
     samples = [[members, *random.choice(members, (_REFITS, len(members)))] for members in own]
     cosines = data.by_layer(
         lambda deltas: [[float(mean_shift(deltas[at]) @ principal(deltas[at])) for at in draws] for draws in samples]
     )
     curves = pd.DataFrame(cosines[:, :, 0], columns=data.names).rename_axis(index="layer", columns="operation")
     errors = 1.96 * cosines[:, :, 1:].mean(0).std(1, ddof=1)
+    draws = cosines[:, :, 0] + _REFITS**0.5 * data.over.items.luck(np.moveaxis(cosines[:, :, 1:], -1, 0), "refit")
     summary = {
         "cosine": {
-            name: {"mean": mean, "low": mean - error, "high": mean + error}
-            for (name, mean), error in zip(curves.mean().items(), errors, strict=True)
+            name: bounded(
+                SUBSPACE(f"the two directions' mean cosine for {name}", mean), (mean[0] - error, mean[0] + error)
+            )
+            for name, mean, error in zip(data.names, draws.mean(1).T, errors, strict=True)
         },
-        "operations": len(own),
-        "operations_rising": (curves.iloc[-1] > curves.iloc[0]).sum(),
+        "operations": FIXED.exact("operations", len(own)),
+        "operations_rising": COUNT(
+            "operations whose directions agree more at the last layer than at the first",
+            (draws[:, -1] > draws[:, 0]).sum(1),
+        ),
     }
     return Measurement(curves.stack().rename("cosine").reset_index(), summary)

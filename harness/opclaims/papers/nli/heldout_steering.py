@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from opclaims.analysis.bootstrap import item_interval
+from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.geometry import unit
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import RATE, about
 from opclaims.papers.nli.accuracy import competence
 from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.directions import mean_shift, principal
@@ -15,11 +16,21 @@ from opclaims.terms import Scale, Summary
 
 MULTIPLES = (0.5, 1.0, 2.0)  # of the mean length of the operation's deltas at the layer
 _SELECTION_PAIRS = 20
+_DIRECTIONS = {
+    "caa": "the mean difference",
+    "caa_every_position": "the mean difference at every token",
+    "svd": "the singular vector",
+    "svd_negated": "the negated singular vector",
+    "svd_uncentred": "the uncentred singular vector",
+    "svd_better_sign": "the singular vector with its better sign",
+    "label": "the labels' output embeddings",
+    "random": "random directions",
+}
 
 
 def heldout_steering(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    if not (skill := competence(data))["can_do_task"]:
+    if not (skill := competence(data))["can_do_task"].value:
         return Measurement(pd.DataFrame(), skill)
     steerer = Steerer(data)
     caa, svd = steerer.fitted(mean_shift), steerer.fitted(principal)
@@ -54,22 +65,31 @@ def heldout_steering(subject: Subject, task: NliTask, scale: Scale) -> Measureme
         ]
         flipped = steerer.run(regime, test, [edits] * len(test)).flipped
         for (name, (multiple, layer)), own in zip(chosen.items(), flipped.T, strict=True):
-            setting = {"direction": name.split()[0], "layer": layer, "multiple": MULTIPLES[multiple]}
+            direction, _, seed = name.partition(" ")
+            setting = {"direction": direction, "seed": int(seed or 0), "layer": layer, "multiple": MULTIPLES[multiple]}
             tables.append(
                 pd.DataFrame(
                     {"regime": regime, "operation": data.names[operation], **setting, "pair": test, "flipped": own}
                 )
             )
     rows = pd.concat(tables, ignore_index=True)
-    return Measurement(
-        rows, {**skill, "guard": steerer.guard, **{name: _rates(part) for name, part in rows.groupby("regime")}}
-    )
+    rates = {regime: about(regime, _rates(data, part)) for regime, part in rows.groupby("regime")}
+    return Measurement(rows, {**skill, "guard": steerer.guard, **rates})
 
 
-def _rates(rows: pd.DataFrame) -> Summary:
-    flips = rows.pivot_table("flipped", "pair", "direction", aggfunc="mean")
-    flips["svd_better_sign"] = flips[flips[["svd", "svd_negated"]].mean().idxmax()]
-    gains = {
-        name: item_interval((flips.caa - flips[name]).to_numpy()) for name in ("random", "label", "svd_better_sign")
+def _rates(data: Activations, rows: pd.DataFrame) -> Summary:
+    flips = {
+        name: part.pivot(index="pair", columns="seed", values="flipped") for name, part in rows.groupby("direction")
     }
-    return {"flip_rate": flips.mean().to_dict(), "caa_flip_rate_over": gains}
+    hits, pairs = {name: own.to_numpy(float) for name, own in flips.items()}, flips["caa"].index.to_numpy()
+    hits["svd_better_sign"] = max(hits["svd"], hits["svd_negated"], key=np.mean)
+    rates = {name: data.over.rate_of_draws(own, pairs) for name, own in hits.items()}
+
+    def lead(name: str) -> Summary:
+        figure = RATE(f"the mean difference's lead in flips over {_DIRECTIONS[name]}", rates["caa"] - rates[name])
+        return bounded(figure, item_interval((hits["caa"] - hits[name]).mean(1)))
+
+    return {
+        "flip_rate": {name: RATE(f"held-out pairs flipped by {_DIRECTIONS[name]}", own) for name, own in rates.items()},
+        "caa_flip_rate_over": {name: lead(name) for name in ("random", "label", "svd_better_sign")},
+    }

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import FIXED
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import Scale
 
@@ -16,8 +17,10 @@ def lengths(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     )
     medians = rows.groupby("operation")[_FIELDS].median()
     summary = {
-        "median_words": rows[_FIELDS].median().to_dict(),
-        "by_operation": medians.to_dict("index"),
-        "largest_shift": (medians.corrupted - medians.clean).abs().max(),
+        "median_words": {name: FIXED.exact(f"median words, {name}", rows[name].median()) for name in _FIELDS},
+        "by_operation": FIXED.exact("median words by operation", medians.to_dict("index")),
+        "largest_shift": FIXED.exact(
+            "the most that an operation moves the median length", (medians.corrupted - medians.clean).abs().max()
+        ),
     }
     return Measurement(rows, summary)

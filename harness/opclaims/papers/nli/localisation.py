@@ -1,15 +1,26 @@
 """RQ4: where the evidence for the label appears, by the logit lens and by direct attribution.
 
-Both read the corrupted prompts, and score the label after the change minus the label before it.
+Both read the corrupted prompts, and score the label after the change minus the label before it. The lens also reads
+the label tokens' prior, so `evidence` is what it gains over the clean prompt.
 """
 
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis.resampling import Draws, peak, quotient
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import COUNT, MARGIN, PLACE, RAW, SHARE, Kind, about
+from opclaims.papers.nli.accuracy import competence
 from opclaims.papers.nli.activations import Activations
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import Scale, Summary
+
+_CURVES = {
+    "lens": (MARGIN, "the changed label's lead under the lens"),
+    "raw_lens": (RAW, "the changed label's lead without the final norm"),
+    "evidence": (MARGIN, "the evidence that the change adds for its label"),
+}
+_SHARES = {"attention_share": "attention", "mlp_share": "the MLP"}
 
 
 def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
@@ -21,56 +32,78 @@ def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         found: np.ndarray = logits[:, pairs, data.after] - logits[:, pairs, data.before]
         return found
 
-    values = {name: difference(name) for name in ("lens", "raw_lens", "attention_share", "mlp_share")}
+    values = {name: difference(name) for name in ("lens", "raw_lens", *_SHARES)}
+    values["evidence"] = values["lens"] - difference("clean_lens")
     explained = values["attention_share"].sum(0) + values["mlp_share"].sum(0) + difference("other_share")[0]
-    tables = {
-        name: pd.DataFrame({column: array[:, data.operations == index].mean(1) for column, array in values.items()})
-        for index, name in enumerate(data.names)
-    }
-    rows = pd.concat(tables, names=["operation", "layer"]).reset_index()
-    positive = rows[["attention_share", "mlp_share"]].clip(lower=0).groupby(rows.operation).sum()
+    draws = {name: data.over.by_operation(own.T) for name, own in values.items()}  # [draw, layer, operation]
+    index = pd.MultiIndex.from_product([data.names, range(data.depth)], names=["operation", "layer"])
+    rows = pd.DataFrame({name: own[0].T.ravel() for name, own in draws.items()}, index).reset_index()
+    # Past 1 if the lead ends negative.
+    committed = ((draws["lens"] <= 0) * np.arange(1, data.depth + 1)[:, None]).max(1) / (data.depth - 1)
+    unexplained = np.abs(explained - values["lens"][-1]).mean()
     summary = {
-        **{
-            name: _trajectory(rows.pivot(index="layer", columns="operation", values=name))
-            for name in ("lens", "raw_lens")
+        **competence(data),
+        **{name: about(words, _trajectory(kind, draws[name], data.depths)) for name, (kind, words) in _CURVES.items()},
+        "commitment_depth": {
+            name: PLACE(f"the depth from which the label of {name} stays ahead", own)
+            for name, own in zip(data.names, committed.T, strict=True)
         },
-        "commitment_depth": {name: _commitment(table.lens.to_numpy()) for name, table in tables.items()},
         "attribution": {
-            "positive": positive.to_dict("index"),
-            "signed": rows.groupby("operation")[["attention_share", "mlp_share"]].sum().to_dict("index"),
-            "attention_leads": (positive.attention_share > positive.mlp_share).sum(),
-            "mlp_leads": (positive.mlp_share > positive.attention_share).sum(),
-            "attention_fraction": positive.attention_share.sum() / (positive.to_numpy().sum() or 1),
-            "unexplained": np.abs(explained - values["lens"][-1]).mean(),
+            **_attribution(data.names, {name: draws[name] for name in _SHARES}),
+            "unexplained": MARGIN.exact("what the attributions leave unexplained", unexplained),
         },
     }
     return Measurement(rows, summary)
 
 
-def _trajectory(by_operation: pd.DataFrame) -> Summary:
+def _trajectory(kind: Kind, by_operation: Draws, depths: np.ndarray) -> Summary:
     """Of the mean over operations; but `early_size` is any operation's, since two labels' curves can cancel."""
-    by_operation = by_operation.set_axis(np.linspace(0, 1, len(by_operation)))
-    curve = by_operation.mean(axis=1)
-    valleys = curve[(curve < curve.shift(1)) & (curve < curve.shift(-1))]
+    curve = by_operation.mean(2)
+    height, depth = peak(curve, depths)
+    inner = curve[:, 1:-1]
+    valleys = (inner < curve[:, :-2]) & (inner < curve[:, 2:]) & (depths[1:-1] >= 0.65) & (depths[1:-1] <= 0.8)
 
-    def between(low: float, high: float) -> pd.Series:
+    def between(low: float, high: float) -> Draws:
         """A shallow model may have no layer in the range, and then the nearest stands in."""
-        inside = curve.loc[low:high]
-        return inside if len(inside) else curve.iloc[[round((low + high) / 2 * (len(curve) - 1))]]
+        inside = np.flatnonzero((depths >= low) & (depths <= high)).tolist()
+        found: Draws = curve[:, inside or [round((low + high) / 2 * (len(depths) - 1))]]
+        return found
 
     return {
-        "by_layer": curve.tolist(),
-        "peak": curve.max(),
-        "peak_depth": curve.idxmax(),
-        "half_peak_depth": (curve >= curve.max() / 2).idxmax(),
-        "early_size": by_operation.loc[:0.549].abs().to_numpy().max(),
-        "early_high": between(0, 0.549).max(),
-        "middle_low": between(0.55, 0.7).min(),
-        "late_high": between(0.701, 1).max(),
-        "late_dip": min([0.0, *valleys.loc[0.65:0.8]]),
+        "by_layer": kind.exact("at each layer", curve[0]),
+        "peak": kind("its peak", height),
+        "peak_depth": PLACE("the depth of its peak", depth),
+        "half_peak_depth": PLACE(
+            "the depth at which it reaches half", depths[(curve >= height[:, None] / 2).argmax(1)]
+        ),
+        "early_size": kind(
+            "its largest size below 55% of the depth", np.abs(by_operation[:, depths < 0.55]).max((1, 2))
+        ),
+        "early_high": kind("its high below 55% of the depth", between(0, 0.549).max(1)),
+        "middle_low": kind("its low at 55-70% of the depth", between(0.55, 0.7).min(1)),
+        "late_high": kind("its high past 70% of the depth", between(0.701, 1).max(1)),
+        "late_dip": kind("its deepest dip below zero at 65-80% of the depth", (inner * valleys).min(1, initial=0)),
     }
 
 
-def _commitment(curve: np.ndarray) -> float:
-    """The depth from which the difference stays positive. Past 1 if it ends negative."""
-    return float((max(np.flatnonzero(curve <= 0), default=-1) + 1) / (len(curve) - 1))
+def _attribution(names: list[str], shares: dict[str, Draws]) -> Summary:
+    def summed(words: str, parts: dict[str, Draws]) -> Summary:
+        return {
+            name: {
+                share: MARGIN(f"the {words} attribution of {_SHARES[share]} for {name}", own[:, :, at].sum(1))
+                for share, own in parts.items()
+            }
+            for at, name in enumerate(names)
+        }
+
+    positive = {name: own.clip(min=0) for name, own in shares.items()}
+    attention, mlp = (own.sum(1) for own in positive.values())
+    return {
+        "positive": summed("positive", positive),
+        "signed": summed("signed", shares),
+        "attention_leads": COUNT("operations for which attention adds more", (attention > mlp).sum(1)),
+        "mlp_leads": COUNT("operations for which the MLP adds more", (mlp > attention).sum(1)),
+        "attention_fraction": SHARE(
+            "attention's share of the positive attribution", quotient(attention.sum(1), (attention + mlp).sum(1), 0)
+        ),
+    }

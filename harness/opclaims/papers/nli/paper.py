@@ -56,6 +56,7 @@ PAPER = Paper(
         Experiment(f"{__package__}.lengths:lengths", NliTask),
         _DECODING,
         _experiment("shortcuts:shortcuts", extras=(CROSSED,), uses=(_DECODING,)),
+        _experiment("crossed:crossed_set", extras=(CROSSED,), uses=(_DECODING,), since="0.2.0"),
         _experiment("clusters:clusters"),
         _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",)),
         _experiment("localisation:localisation"),
@@ -73,7 +74,6 @@ PAPER = Paper(
     },
     published=DATA / "published" / "nli.toml",
     replication="the paper's data and prompt are unpublished, so this is a replication on other data",
-    tolerances=DATA / "tolerances.toml",
     charts=f"{__package__}.charts:CHARTS",
     forecast=f"{__package__}.forecast:cost",
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -9,14 +10,29 @@ import pandas as pd
 from sklearn.feature_extraction import DictVectorizer
 
 from opclaims.analysis import probes
-from opclaims.analysis.bootstrap import item_interval
+from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.parallel import in_parallel
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.errors import DataError
+from opclaims.kinds import PLACE, RATE, about
 from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.crossed import on_crossed
 from opclaims.papers.nli.decoding import FOLDS
 from opclaims.stimuli.nli import NliTask, Pair
 from opclaims.terms import Scale, Summary
+
+_SPLITS = {
+    "by_premise": "on new premises",
+    "crossed": "on the crossed set",
+    "new_substitutions": "on new substitutions",
+}
+_EVIDENCE = {
+    "model": "the residual stream's differences",
+    "words": "the changed words",
+    "all_words": "all the words",
+    "clean": "the clean state",
+    "lengths": "the sentences' lengths",
+}
 
 
 def shortcuts(
@@ -24,44 +40,58 @@ def shortcuts(
 ) -> Measurement:
     """At the residual stream's best layer. The crossed set puts the same sentences under every operation."""
     layer, data = decoding["residual"]["layer"], Activations(subject, task)
-    every_way = NliTask(pairs=crossed, prompt=task.prompt, interleaved=True)
-    crossing = Activations(subject, every_way.sample(scale.pick(30, len(crossed))))
-    tables = {
-        "by_premise": _decoders(data, layer, data.folds(FOLDS)),
-        "crossed": _decoders(crossing, layer, crossing.folds(FOLDS)),
-    }
+    crossing = on_crossed(subject, task, scale, crossed)
+    splits = {"by_premise": (data, data.folds(FOLDS)), "crossed": (crossing, crossing.folds(FOLDS))}
     if task.features["spans"]:
         with suppress(DataError):  # an operation with one substitution has none to hold out, and its claim says so
-            tables["new_substitutions"] = _decoders(data, layer, data.folds(FOLDS, by_substitution=True))
-    summary = {
-        name: {
-            **{f"{column}_accuracy": share for column, share in rows.drop(columns="id").mean().items()},
-            **{
-                f"accuracy_over_{column}": item_interval((1.0 * rows.model - rows[column]).to_numpy())
-                for column in ("words", "clean")
-            },
-        }
-        for name, rows in tables.items()
+            splits["new_substitutions"] = data, data.folds(FOLDS, by_substitution=True)
+    tables = {name: _decoders(own, layer, folds) for name, (own, folds) in splits.items()}
+    summary: Summary = {
+        name: about(_SPLITS[name], _accuracies(splits[name][0], rows), layer) for name, rows in tables.items()
     }
-    return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), {"layer": layer, **summary})
+    summary["layer"] = PLACE.exact("the residual stream's best layer", layer)
+    return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), summary)
+
+
+def _accuracies(data: Activations, rows: pd.DataFrame) -> Summary:
+    """Where every operation has the same clean state, rounding decides what a probe makes of it."""
+    kinds = {"clean": PLACE} if len(set(data.clean)) * len(data.names) <= len(data.clean) else {}
+    summary: Summary = {}
+    for name, words in _EVIDENCE.items():
+        kind, gains = kinds.get(name, RATE), (1.0 * rows.model - rows[name]).to_numpy()
+        summary[f"{name}_accuracy"] = kind(f"accuracy from {words}", data.over.rate(rows[name], refitted=True))
+        if name not in ("model", "lengths"):
+            lead = kind(f"the differences' lead in accuracy over {words}", data.over.difference(gains, refitted=True))
+            summary[f"accuracy_over_{name}"] = bounded(lead, item_interval(gains))
+    return summary
 
 
 def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
     """Which pairs each kind of evidence classifies rightly."""
     pairs = data.task.pairs
-    words = DictVectorizer().fit_transform(map(_changed_words, pairs))
-    words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
     sizes = np.array([[len(_words(text)) for text in (pair.premise, pair.clean, pair.corrupted)] for pair in pairs])
     states = [data.deltas("residual", layer), data.read(f"clean/{layer}")]
     model, clean = in_parallel(lambda own: probes.subspace_features(own, data.operations, folds), states)
     evidence = {
         "model": model,
-        "words": [probes.Fold(folds == fold, words) for fold in np.unique(folds)],
+        "words": _bags(map(_changed_words, pairs), folds),
+        "all_words": _bags((_changed_words(pair) | _context(pair) for pair in pairs), folds),
         "clean": clean,
         "lengths": probes.fixed(folds, sizes),
     }
     right = {name: probes.correct(features, data.operations) for name, features in evidence.items()}
     return pd.DataFrame({"id": [pair.id for pair in pairs], **right})
+
+
+def _bags(counts: Iterable[dict[str, int]], folds: np.ndarray) -> list[probes.Fold]:
+    words = DictVectorizer().fit_transform(counts)
+    words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
+    return [probes.Fold(folds == fold, words) for fold in np.unique(folds)]
+
+
+def _context(pair: Pair) -> dict[str, int]:
+    """The words that the edit leaves alone, which the model sees too."""
+    return Counter(_words(pair.premise)) + (Counter(_words(pair.clean)) & Counter(_words(pair.corrupted)))
 
 
 def _changed_words(pair: Pair) -> dict[str, int]:

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float, Int
 from opclaims.analysis.geometry import unit
 from opclaims.engine.edits import Edit, Variant
 from opclaims.errors import DataError
+from opclaims.kinds import FIXED, Figure
 from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.terms import REGIMES, Regime
 
@@ -56,8 +57,8 @@ class Steerer:
             self.test.append(own[folds[own] == tested][:_MOST_TESTED])
 
     @property
-    def guard(self) -> dict[str, int]:
-        return {"kept": sum(map(len, self.test)), "total": sum(map(len, self.test))}
+    def guard(self) -> Figure:
+        return FIXED.exact("the pairs that test steering", dict.fromkeys(("kept", "total"), sum(map(len, self.test))))
 
     def cases(self) -> Iterator[tuple[Regime, int]]:
         return ((regime, operation) for regime in REGIMES for operation in range(len(self.data.names)))
@@ -67,7 +68,8 @@ class Steerer:
         return self.data.by_layer(lambda deltas: [fit(deltas[members]) for members in self.build]).swapaxes(0, 1)
 
     def random(self) -> Float[np.ndarray, "seed layer width"]:
-        return unit(np.random.default_rng(0).standard_normal((RANDOM_SEEDS, self.data.depth, self.model.width)))
+        random = np.random.default_rng(self.data.subject.seed)
+        return unit(random.standard_normal((RANDOM_SEEDS, self.data.depth, self.model.width)))
 
     def sweep(self, regime: Regime, pairs: np.ndarray, vectors: Sequence[ByLayer]) -> Outcome:
         """Each vector at each layer in turn. Edits are ordered by vector, then layer."""

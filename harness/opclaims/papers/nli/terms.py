@@ -1,4 +1,4 @@
-"""The paper's models, and its two directions of steering."""
+"""The paper's models and its two regimes of steering, and the components in words."""
 
 from typing import Literal, get_args
 
@@ -10,3 +10,5 @@ MODELS = (QWEN3_SMALL, PHI3, QWEN2, GEMMA3)
 
 Regime = Literal["forward", "inverse"]  # toward the changed label, or back from it
 REGIMES: tuple[Regime, ...] = get_args(Regime)
+
+COMPONENT_WORDS = {"residual": "the residual stream", "attention": "attention", "mlp": "the MLP"}

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import RATE, about
 from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, PairVectors, Paradigm
 from opclaims.papers.operators.readout import SHORT, Condition, measure
-from opclaims.papers.operators.summaries import by, gain, guard
+from opclaims.papers.operators.summaries import by
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Scale, Summary
+
+_TRANSFERS = {"heldout": "on held-out operands", "frames": "in other frames", "wording": "reworded"}
 
 
 def calibrated(
@@ -26,18 +29,26 @@ def calibrated(
     if grid.rewording:
         tables.append(_arms("wording", Paradigm(subject, grid.reworded(), band=layers), vectors, operands))
     rows = pd.concat(tables, ignore_index=True)
-    summary: Summary = {"guard": guard(paradigm, test[: len(operands)])}
+    summary: Summary = paradigm.guard(test[: len(operands)])
+    over, beyond = paradigm.over, "than on an unrelated prompt"
     for name, part in by(rows, "transfer").items():
         arms = by(part, "arm")
         # Frames repeat a cell, and are not independent evidence about it.
         steered, unrelated = (_per_cell(arms[arm]) for arm in ("steered", "unrelated"))
-        summary[name] = {
-            "ceiling": arms["clean"].says_source_word.mean(),
-            "says_target": steered.says_target_word.mean(),
-            "says_target_unrelated": unrelated.says_target_word.mean(),
-            "says_target_gain": gain(steered, unrelated, "says_target_word"),
-            "own_answer_gain": gain(steered, unrelated, "prefers_own_answer"),
+        figures = {
+            "ceiling": RATE("clean prompts say their answer", over.rate(arms["clean"], arms["clean"].says_source_word)),
+            "says_target": RATE("says the target", over.rate(steered, steered.says_target_word)),
+            "says_target_unrelated": RATE(
+                "an unrelated prompt says it", over.rate(unrelated, unrelated.says_target_word)
+            ),
+            "says_target_gain": over.gain(
+                f"how much more often the target is said {beyond}", steered, unrelated, "says_target_word"
+            ),
+            "own_answer_gain": over.gain(
+                f"how much more often the operand's own answer leads {beyond}", steered, unrelated, "prefers_own_answer"
+            ),
         }
+        summary[name] = about(_TRANSFERS[name], figures)
     return Measurement(rows, summary)
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Variant
+from opclaims.kinds import RATE, about
 from opclaims.papers.operators.composition import patch
+from opclaims.papers.operators.effects import Effect
 from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, Paradigm
 from opclaims.papers.operators.readout import Condition, measure
-from opclaims.papers.operators.summaries import guard
-from opclaims.papers.operators.trials import Trial, effect, swap_rows
+from opclaims.papers.operators.trials import NOISE_DRAWS, Trial, swap_rows
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import TokenizedGrid
 from opclaims.stimuli.tokens import Tokenizer
@@ -23,13 +24,16 @@ def competence(
     cells, answers = paradigm.cells_of(test), np.unique(paradigm.first)
     prompts = [Variant(prompt) for row in paradigm.prompts for prompt in row]
     chosen = answers[paradigm.model.read(prompts, np.tile(answers, (len(prompts), 1))).logits.argmax(1)]
-    rows = swap_rows(paradigm, [Trial({}, dose * paradigm.vectors_from(build), cells)])
+    rows = swap_rows(paradigm, [Trial({}, dose * paradigm.vectors_from(build), cells, redraws=NOISE_DRAWS)])
     rows["donor"] = measure(paradigm, [Condition({}, patch(paradigm, "donor"), cells)]).margin
+    right = paradigm.over.items.rate(
+        chosen == np.ravel(paradigm.first), np.repeat(paradigm.operands, len(grid.operators)), len(chosen)
+    )
     summary = {
-        "guard": guard(paradigm, test),
-        "clean_accuracy": np.mean(chosen == np.ravel(paradigm.first)),  # among the grid's answers
-        "donor_sign_correct": (rows.donor > 0).mean(),
-        **effect(rows),
+        **paradigm.guard(test),
+        "clean_accuracy": RATE("the right answer leads the grid's other answers", right),
+        "donor_sign_correct": RATE("cells that a donor state flips", paradigm.over.rate(rows, rows.donor > 0)),
+        **about("on held-out operands, fairly scored", Effect.of(paradigm.over, rows).figures(rows)),
     }
     return Measurement(rows, summary)
 

@@ -6,18 +6,35 @@ from functools import cache
 import numpy as np
 
 from opclaims.analysis import factorization
-from opclaims.analysis.bootstrap import item_interval
+from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Edit
+from opclaims.kinds import RATE, about
 from opclaims.papers.operators.noise import matched, normal
 from opclaims.papers.operators.paradigm import QUERY, Band, Intervention, Paradigm
 from opclaims.papers.operators.readout import SHORT, Condition, measure
-from opclaims.papers.operators.summaries import behaviour, by, gain, guard
+from opclaims.papers.operators.summaries import by
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell
 from opclaims.terms import Scale, Summary
 
 LADDER = ("magnitude", "interaction", "operand", "operator", "composed", "leave_cell_out", "wrong_operand", "donor")
+_WORDS = {
+    "clean": "the clean prompt",
+    "magnitude": "the mean plus noise",
+    "interaction": "the mean plus the interaction",
+    "operand": "the mean plus the operand",
+    "operator": "the mean plus the operator",
+    "composed": "the composed state",
+    "leave_cell_out": "the state composed without its cell",
+    "least_squares": "the least-squares fit without its cell",
+    "wrong_operand": "the state composed with another operand",
+    "donor": "a donor state",
+    "band_operator": "the mean plus the operator, over the band",
+    "band_donor": "a donor state, over the band",
+    "last_layer": "the composed state at the band's last layer alone",
+    "first_half": "the composed state over the band's first half",
+}
 
 
 def patch(paradigm: Paradigm, rung: str, at: Sequence[int] | None = None) -> Intervention:
@@ -75,15 +92,18 @@ def trajectory(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = Non
 
 
 def equivalence(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
-    """Composed against donor on every operand, at either scale.
+    """Composed against donor alone, and so on many operands.
 
     More operands do not narrow a bootstrap over five operators, so a second interval takes the operators as given.
     """
     paradigm = Paradigm(subject, grid, band=layers)
     patches = {rung: patch(paradigm, rung) for rung in ("composed", "donor")}
-    rows, summary = _ladder(paradigm, patches, [("composed", "donor")], None)
+    rows, summary = _ladder(paradigm, patches, [("composed", "donor")], scale.pick(64, None))
     rates = rows.groupby(["operand", "rung"], observed=True).says_target.mean().unstack()
-    summary["composed_minus_donor_over_operands"] = item_interval((rates.composed - rates.donor).to_numpy(), level=0.90)
+    gaps = (rates.composed - rates.donor).to_numpy()
+    draws = paradigm.over.items.difference(gaps, rates.index, len(gaps) * len(paradigm.operators))
+    figure = RATE("the composed state's rate less a donor's, with operands weighted alike", draws)
+    summary["composed_minus_donor_over_operands"] = bounded(figure, item_interval(gaps, level=0.90))
     return Measurement(rows, summary)
 
 
@@ -99,8 +119,12 @@ def _ladder(
     conditions = [Condition({"rung": name}, edit, cells) for name, edit in {"clean": None, **patches}.items()]
     rows = measure(paradigm, conditions, generate=SHORT, kl=kl)
     rungs = by(rows, "rung")
-    summary: Summary = {"guard": guard(paradigm, operands), **{name: behaviour(part) for name, part in rungs.items()}}
-    for first, second in compared:
-        summary[f"{first}_minus_{second}"] = gain(rungs[first], rungs[second], "says_target")
-    summary["equivalence"] = gain(rungs["composed"], rungs["donor"], "says_target", level=0.90)
-    return Measurement(rows, summary)
+    summary: Summary = paradigm.guard(operands)
+    summary |= {name: about(_WORDS[name], paradigm.over.behaviour(part)) for name, part in rungs.items()}
+
+    def gain(first: str, second: str, level: float = 0.95) -> Summary:
+        words = f"how much more often {_WORDS[first]} says the target than {_WORDS[second]}"
+        return paradigm.over.gain(words, rungs[first], rungs[second], "says_target", level=level)
+
+    summary |= {f"{first}_minus_{second}": gain(first, second) for first, second in compared}
+    return Measurement(rows, summary | {"equivalence": gain("composed", "donor", level=0.90)})

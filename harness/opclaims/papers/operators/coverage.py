@@ -3,6 +3,7 @@
 import pandas as pd
 
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import FIXED
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import TokenizedGrid
 from opclaims.terms import Scale
@@ -21,10 +22,12 @@ def coverage(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     )
     syncretic = rows.source.isin(grid.syncretic or ()) & rows.target.isin(grid.syncretic or ())
     summary = {
-        "single_token_share": tokens.coverage,
-        "cells": len(tokens.all_cells),
-        "kept": len(tokens.cells),
-        "dropped_in_syncretic_pairs": (rows.dropped[syncretic] != "").sum(),
-        "dropped_elsewhere": (rows.dropped[~syncretic] != "").sum(),
+        "single_token_share": FIXED.exact("the share of answers that are one token", tokens.coverage),
+        "cells": FIXED.exact("cells", len(tokens.all_cells)),
+        "kept": FIXED.exact("cells that the guard keeps", len(tokens.cells)),
+        "dropped_in_syncretic_pairs": FIXED.exact(
+            "cells dropped from the two operators that share a word", (rows.dropped[syncretic] != "").sum()
+        ),
+        "dropped_elsewhere": FIXED.exact("cells dropped from other pairs", (rows.dropped[~syncretic] != "").sum()),
     }
     return Measurement(rows, summary)

@@ -2,16 +2,22 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import silhouette_samples
 
 from opclaims.analysis import factorization
-from opclaims.analysis.bootstrap import item_interval
+from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.geometry import cosines, principal_angles, principal_plane, top_component_share, unit
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import ANGLE, FIXED, PLACE, SHARE, about
 from opclaims.papers.operators.paradigm import ENTITY, QUERY, Band, Paradigm, Position
-from opclaims.papers.operators.summaries import guard
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Scale, Summary
+
+_TOKENS = {
+    "query": "at the query token",
+    "entity": "at the second-last token",
+    "operand_token": "at the operand's token",
+}
 
 
 def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
@@ -19,44 +25,71 @@ def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None)
     paradigm = Paradigm(subject, grid, band=layers)
     positions: dict[str, Position] = {"query": QUERY, "entity": ENTITY, "operand_token": paradigm.entity_positions()}
     cells = pd.MultiIndex.from_product([paradigm.operands, paradigm.operators], names=["operand", "operator"])
-    summary: Summary = {"guard": guard(paradigm, paradigm.spread(None)), "middle_layer": paradigm.middle}
-    planes = []
+    summary: Summary = paradigm.guard(paradigm.spread(None))
+    summary["middle_layer"] = FIXED.exact("the band's middle layer", paradigm.middle)
+    planes, over = [], paradigm.over.items
     for name, position in positions.items():
         states = paradigm.states([paradigm.middle], position)[:, :, 0].astype(float)
         points = principal_plane(states.reshape(len(cells), -1))
         planes.append(cells.to_frame(index=False).assign(position=name, x=points[:, 0], y=points[:, 1]))
-        silhouettes = {f"silhouette_by_{key}": silhouette_score(points, planes[-1][key]) for key in cells.names}
-        summary[name] = factorization.shares(states) | silhouettes
-    summary |= _at_query(paradigm.states([paradigm.middle])[:, :, 0].astype(float)) | _directions(paradigm)
-    return Measurement(pd.concat(planes, ignore_index=True), summary)
+        shares = factorization.shares(over.mean(factorization.squares(states), paradigm.operands))
+        figures = {term: SHARE(f"the {term}'s share of the variance", draws) for term, draws in shares.items()}
+        for key in cells.names:
+            silhouette = over.mean(silhouette_samples(points, planes[-1][key]), planes[-1].operand)
+            figures[f"silhouette_by_{key}"] = SHARE(f"the principal plane's silhouette by {key}", silhouette)
+        summary[name] = about(_TOKENS[name], figures)
+    return Measurement(pd.concat(planes, ignore_index=True), summary | _at_query(paradigm) | _directions(paradigm))
 
 
-def _at_query(states: np.ndarray) -> Summary:
-    factors = factorization.factorize(states)
-    angles = principal_angles(factors.operand[:, 0], factors.operator[0])
+def _at_query(paradigm: Paradigm) -> Summary:
+    states, over = paradigm.states([paradigm.middle])[:, :, 0].astype(float), paradigm.over.items
+    rows = states.mean(1)
+
+    def extremes(kept: np.ndarray) -> list[float]:
+        angles = principal_angles(rows[kept], states[kept].mean(0))
+        return [angles.min(), angles.max()]
+
+    smallest, largest = over.jackknife(extremes, paradigm.operands).T
     # Each cell predicted without itself: by its operator's mean, and by the additive fit.
     alone = (states - states.mean(0)) / (1 - 1 / len(states))
     both = states - factorization.leave_cell_out_least_squares(states)
     errors = [np.square(error).sum((1, 2)) for error in (alone, both)]
+    removed = (errors[0] - errors[1]) / errors[0].mean()
+    helps = SHARE("the share of held-out error that the operand's term removes", over.mean(removed, paradigm.operands))
     return {
-        "smallest_angle": angles.min(),
-        "largest_angle": angles.max(),
-        "error_removed_by_operand": item_interval((errors[0] - errors[1]) / errors[0].mean()),
+        "smallest_angle": ANGLE("the smallest angle between the two subspaces", smallest),
+        "largest_angle": ANGLE("the largest angle between the two subspaces", largest),
+        "error_removed_by_operand": bounded(helps, item_interval(removed)),
     }
 
 
 def _directions(paradigm: Paradigm) -> Summary:
-    states = paradigm.states()
+    states, shared = paradigm.states(), paradigm.grid.syncretic
     directions, effect = factorization.directions(states), factorization.factorize(states).operator[0]
-    joined = directions.reshape(len(directions), -1).astype(float)
-    steps, similarity = unit(np.diff(joined, axis=0)), cosines(directions.mean(1))
+    centred = states - states.mean(1, keepdims=True)
+    total, pair = centred.sum(0, dtype=float), [paradigm.operators.index(name) for name in shared or ()] or [0, 1]
+
+    def shape(kept: np.ndarray) -> list[float]:
+        """Each of these ignores the directions' scale, so a sum serves for their mean."""
+        summed = total - centred[~kept].sum(0)
+        joined = summed.reshape(len(summed), -1)
+        steps = unit(np.diff(joined, axis=0))
+        return [
+            top_component_share(joined),
+            (steps[1:] * steps[:-1]).sum(1).min(initial=1),
+            cosines(summed.mean(1))[*pair],
+        ]
+
+    collinearity, least_step, syncretic = paradigm.over.items.jackknife(shape, paradigm.operands).T
+    deviation = np.linalg.norm(directions - effect) / np.linalg.norm(effect)
+    similarity = dict(zip(paradigm.operators, cosines(directions.mean(1)), strict=True))
     summary: Summary = {
-        "identity_deviation": np.linalg.norm(directions - effect) / np.linalg.norm(effect),
-        "collinearity": top_component_share(joined),
-        "cosines": dict(zip(paradigm.operators, similarity, strict=True)),
+        "identity_deviation": PLACE.exact("the directions' distance from the operator's main effect", deviation),
+        "collinearity": SHARE("the share of the directions' variance on one line", collinearity),
+        "cosines": SHARE.exact("the cosines between the operators' directions", similarity),
     }
-    if len(steps) > 1:
-        summary["least_step_cosine"] = (steps[1:] * steps[:-1]).sum(1).min()
-    if paradigm.grid.syncretic:
-        summary["syncretic_cosine"] = similarity[*map(paradigm.operators.index, paradigm.grid.syncretic)]
+    if len(directions) > 2:
+        summary["least_step_cosine"] = SHARE("the smallest cosine between successive steps", least_step)
+    if shared:
+        summary["syncretic_cosine"] = SHARE("the cosine of the two operators that share a word", syncretic)
     return summary

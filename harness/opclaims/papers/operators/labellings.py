@@ -6,10 +6,11 @@ import pandas as pd
 from opclaims.analysis import ranks
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Edit, Variant
+from opclaims.kinds import COUNT, FIXED, MARGIN, ORDER, about
 from opclaims.papers.operators.noise import matched
 from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, DOSE, Band, Paradigm
 from opclaims.papers.operators.readout import SHORT, Condition, measure
-from opclaims.papers.operators.summaries import behaviour, by, gain, guard
+from opclaims.papers.operators.summaries import by
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Scale
 
@@ -29,20 +30,21 @@ def labellings(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
     logits[*np.array(paradigm.pairs).T] = paradigm.model.read(variants, tokens).logits.reshape(-1, *logits.shape[2:])
 
     source, target, operand = np.array(paradigm.cells_of(operands)).T
-    orders, cell = ranks.orders(count, _MOST_LABELLINGS), np.arange(len(source))
+    orders, cell = ranks.orders(count, _MOST_LABELLINGS, paradigm.seed), np.arange(len(source))
     under = (logits[order[source], order[target], np.searchsorted(operands, operand), source] for order in orders)
-    margins = np.array([(read[cell, target] - read[cell, source]).mean() for read in under])
+    by_cell = np.stack([read[cell, target] - read[cell, source] for read in under], 1)
+    margins = paradigm.over.items.mean(by_cell, np.array(paradigm.operands)[operand])
     names = [", ".join(paradigm.operators[at] for at in order) for order in orders]
-    place = int((margins >= margins[0]).sum())
+    place = (margins >= margins[:, :1]).sum(1)
     summary = {
-        "guard": guard(paradigm, operands),
-        "labellings": len(orders),
-        "true_margin": margins[0],
-        "best_other_margin": margins[1:].max(),
-        "true_place": place,
-        "p": place / len(orders),
+        **paradigm.guard(operands),
+        "labellings": FIXED.exact("labellings tried", len(orders)),
+        "true_margin": MARGIN("the steered margin of the true labelling", margins[:, 0]),
+        "best_other_margin": MARGIN("the best steered margin of any other labelling", margins[:, 1:].max(1)),
+        "true_place": COUNT("the true labelling's place", place),
+        "p": ORDER("the share of labellings that do as well as the true one", place / len(orders)),
     }
-    return Measurement(pd.DataFrame({"labelling": names, "margin": margins}), summary)
+    return Measurement(pd.DataFrame({"labelling": names, "margin": margins[0]}), summary)
 
 
 def answer_vector(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
@@ -62,10 +64,16 @@ def answer_vector(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = 
     rows = measure(paradigm, conditions, generate=SHORT)
     parts = by(rows, "vector", "dose")
     summary = {
-        "guard": guard(paradigm, operands),
-        **{f"{kind}_{dose}": behaviour(part) for (kind, dose), part in parts.items()},
-        "operator_minus_answers": gain(
-            parts["operator", "calibrated"], parts["answers", "calibrated"], "says_target_word"
+        **paradigm.guard(operands),
+        **{
+            f"{kind}_{dose}": about(f"the {kind} vector, {dose}", paradigm.over.behaviour(part))
+            for (kind, dose), part in parts.items()
+        },
+        "operator_minus_answers": paradigm.over.gain(
+            "how much more often the operator vector says the target than a vector of the answers does",
+            parts["operator", "calibrated"],
+            parts["answers", "calibrated"],
+            "says_target_word",
         ),
     }
     return Measurement(rows, summary)

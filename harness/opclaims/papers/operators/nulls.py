@@ -1,80 +1,117 @@
-"""Section 4.1's null battery. Seeds and the order of draws are the authors'."""
+"""Section 4.1's null battery: each null under the authors' draws, which are published, and under fresh ones."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from opclaims.analysis.factorization import directions
+from opclaims.analysis.resampling import generator
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import MARGIN, about
 from opclaims.papers.operators import bands
+from opclaims.papers.operators.effects import Effect
 from opclaims.papers.operators.noise import matched, normal
 from opclaims.papers.operators.paradigm import DOSE, Band, PairVectors, Paradigm
-from opclaims.papers.operators.summaries import guard
-from opclaims.papers.operators.trials import Trial, effect, swap_rows
+from opclaims.papers.operators.trials import NOISE_DRAWS, Trial, swap_rows
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell
 from opclaims.terms import Scale, Summary
 
-REDRAWS = 20
+REDRAWS = 20  # the authors', each on every operand
+FRESH_DRAWS = (48, 144)  # by scale. Each is on one operand, so that resampling the operands resamples these too
+
+_WORDS = {
+    "real": "the real swap",
+    "shuffled_answers": "scoring another operand's answer",
+    "wrong_layer": "at early layers",
+    "other_relation": "aimed at a third relation",
+    "subspace": "noise in the operators' span",
+    "one_permutation": "one permutation of the labels",
+}
 
 
 def permuted(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, layers: Band = None) -> Measurement:
     """Directions rebuilt after shuffling the operator labels of each operand."""
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(12, None))
-    cells = paradigm.cells_of(operands)
-    trials = [Trial({"draw": draw}, dose * _relabelled(paradigm, draw, each=True), cells) for draw in range(REDRAWS)]
-    rows = swap_rows(paradigm, trials)
-    return Measurement(rows, {"guard": guard(paradigm, operands), **_pooled(rows)})
+    rows = swap_rows(paradigm, _drawn(paradigm, scale, {}, partial(_relabelled, paradigm, dose, True), 1000, operands))
+    return Measurement(rows, paradigm.guard(operands) | about("permuted labels", _pooled(paradigm, rows)))
 
 
 def nulls(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, layers: Band = None) -> Measurement:
     """The rest of the battery."""
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(4, None))
-    rows = swap_rows(paradigm, battery(paradigm, operands, REDRAWS, dose))
-    summary = {name: _pooled(part) for name, part in rows.groupby("null", sort=False)}
-    return Measurement(rows, {"guard": guard(paradigm, operands), **summary})
+    rows = swap_rows(paradigm, _battery(paradigm, scale, operands, dose))
+    summary = {name: about(_WORDS[name], _pooled(paradigm, part)) for name, part in rows.groupby("null", sort=False)}
+    return Measurement(rows, paradigm.guard(operands) | summary)
 
 
-def battery(paradigm: Paradigm, operands: Sequence[int], redraws: int, dose: float) -> list[Trial]:
+def _battery(paradigm: Paradigm, scale: Scale, operands: Sequence[int], dose: float) -> list[Trial]:
     cells, real = paradigm.cells_of(operands), dose * paradigm.vectors
     early = bands.band(paradigm.model.depth, "early")[: len(paradigm.band)]
     spans = _spans(paradigm)
 
     def trial(null: str, vectors: PairVectors, draw: int = 0) -> Trial:
-        return Trial({"null": null, "draw": draw}, vectors, cells)
+        return Trial({"null": null, "draw": draw}, vectors, cells, redraws=() if draw else None)
+
+    def in_span(seed: int) -> PairVectors:
+        return matched(np.einsum("plr,lrw->plw", normal((len(real), *spans.shape[:2]), seed), spans), real)
 
     trials = [trial("real", real)]
-    for draw in range(redraws):
+    for draw in range(REDRAWS):
         scored = _derangement(len(paradigm.operands), draw)
         scorable = _scorable(paradigm, operands, scored)
         trials.append(trial("shuffled_answers", real, draw)._replace(cells=scorable, scored=scored))
     trials.append(trial("wrong_layer", real[:, : len(early)])._replace(layers=early))
     if len(paradigm.operators) > 2:
         trials.append(trial("other_relation", matched(_third_relation(paradigm), real)))
-    for draw in range(redraws):
-        weights = normal((len(real), *spans.shape[:2]), seed=2000 + draw)
-        trials.append(trial("subspace", matched(np.einsum("plr,lrw->plw", weights, spans), real), draw))
-    trials += [
-        trial("one_permutation", dose * _relabelled(paradigm, draw, each=False), draw) for draw in range(redraws)
-    ]
+    trials += _drawn(paradigm, scale, {"null": "subspace"}, in_span, 2000, operands)
+    return trials + _drawn(
+        paradigm, scale, {"null": "one_permutation"}, partial(_relabelled, paradigm, dose, False), 1000, operands
+    )
+
+
+def _drawn(
+    paradigm: Paradigm,
+    scale: Scale,
+    labels: dict[str, object],
+    vectors: Callable[[int], PairVectors],
+    first_seed: int,
+    operands: Sequence[int],
+) -> list[Trial]:
+    """The authors' draws, whose seeds count up from `first_seed`; then the fresh ones."""
+    cells, spread = paradigm.cells_of(operands), paradigm.spread(len(NOISE_DRAWS))
+    trials = [Trial({**labels, "draw": draw}, vectors(first_seed + draw), cells, redraws=()) for draw in range(REDRAWS)]
+    for draw, seed in enumerate(
+        generator(paradigm.seed, labels).integers(2**31, size=scale.pick(*FRESH_DRAWS)).tolist()
+    ):
+        own, noise = paradigm.cells_of([spread[draw % len(spread)]]), NOISE_DRAWS[draw : draw + 1]
+        trials.append(Trial({**labels, "draw": REDRAWS + draw}, vectors(seed), own, redraws=noise, authors_noise=False))
     return trials
 
 
-def _pooled(rows: pd.DataFrame) -> Summary:
-    draws = (rows.steered - rows.random).groupby(rows.draw).mean()
-    return {**effect(rows), "least_draw": draws.min(), "most_draw": draws.max()}
+def _pooled(paradigm: Paradigm, rows: pd.DataFrame) -> Summary:
+    authors, fresh = rows[rows.draw < REDRAWS], rows[rows.draw >= REDRAWS]
+    draws = (authors.steered - authors.random).groupby(authors.draw).mean()
+    return {
+        **Effect.of(paradigm.over, authors, fresh).figures(authors),
+        "least_draw": MARGIN.exact("the smallest contrast of the authors' draws", draws.min()),
+        "most_draw": MARGIN.exact("the largest contrast of the authors' draws", draws.max()),
+    }
 
 
-def _relabelled(paradigm: Paradigm, draw: int, each: bool) -> PairVectors:
-    generator, states = random.Random(1000 + draw), paradigm.states()
+def _relabelled(paradigm: Paradigm, dose: float, each: bool, seed: int) -> PairVectors:
+    shuffler, states = random.Random(seed), paradigm.states()
     orders = [list(range(len(paradigm.operators))) for _ in (states if each else [None])]
     for order in orders:
-        generator.shuffle(order)
-    return paradigm.differences(directions(states[np.arange(len(states))[:, None], np.array(orders)]))
+        shuffler.shuffle(order)
+    shuffled = states[np.arange(len(states))[:, None], np.array(orders)]
+    vectors: PairVectors = dose * paradigm.differences(directions(shuffled))
+    return vectors
 
 
 def _spans(paradigm: Paradigm) -> np.ndarray:
@@ -85,15 +122,15 @@ def _spans(paradigm: Paradigm) -> np.ndarray:
 
 
 def _third_relation(paradigm: Paradigm) -> PairVectors:
-    generator, operators = random.Random(0), range(len(paradigm.operators))
-    thirds = [(pair[0], generator.choice([at for at in operators if at not in pair])) for pair in paradigm.pairs]
+    chooser, operators = random.Random(0), range(len(paradigm.operators))
+    thirds = [(pair[0], chooser.choice([at for at in operators if at not in pair])) for pair in paradigm.pairs]
     return paradigm.vectors[[paradigm.pairs.index(pair) for pair in thirds]]
 
 
 def _derangement(count: int, draw: int) -> list[int]:
-    generator, order = random.Random(3000 + draw), list(range(count))
+    shuffler, order = random.Random(3000 + draw), list(range(count))
     while any(place == operand for place, operand in enumerate(order)):
-        generator.shuffle(order)
+        shuffler.shuffle(order)
     return order
 
 

@@ -18,6 +18,7 @@ from opclaims.terms import Summary
 
 _GRIDS = ("countries", "animals", "arithmetic", "logic", "add-n")
 _RESERVES = ("countries-wide", "countries-reworded")
+_GROWN = {"countries-wide": "0.2.0"}
 
 _PROSE = Extra("prose", read_passages, DATA / "prompts" / "offtask.txt", "off-task text, one paragraph a line")
 _LENS_TEXT = Extra("lens_text", read_passages, DATA / "lens" / "text.txt", "text to fit the Jacobian lens on")
@@ -27,7 +28,8 @@ _LENS_STIMULI = Extra("lens_stimuli", read_stimuli, DATA / "lens" / "stimuli.tom
 def _domains(domain: Sequence[str] = (), template: str | None = None, columns: str = "") -> list[Domain]:
     headings = [heading.strip() for row in csv.reader([columns]) for heading in row]
     reserves = [] if domain else [replace(grid_domain(name), reserve_for="countries") for name in _RESERVES]
-    return grid_domains(domain or _GRIDS, template, headings) + reserves
+    found = grid_domains(domain or _GRIDS, template, headings) + reserves
+    return [replace(each, since=_GROWN.get(each.folder, "")) for each in found]
 
 
 def _kept_cells(summary: Summary) -> Evidence | None:
@@ -72,6 +74,7 @@ PAPER = Paper(
         _experiment("dose:dose", extras=(_PROSE,)),
         _experiment("generation:generation"),
         _experiment("generation:calibration"),
+        _experiment("generation:frozen_dose", since="0.2.0"),
         _experiment("audit:audit"),
         _experiment("marker:marker", needs=("syncretic", "third operator")),
         _experiment("transfer:partitions"),
@@ -99,7 +102,6 @@ PAPER = Paper(
         "`op-composed-equivalent` tests it on a larger grid.",
     },
     published=DATA / "published" / "operators.toml",
-    tolerances=DATA / "tolerances.toml",
     charts=f"{__package__}.charts:CHARTS",
     forecast="opclaims.results.forecast:rehearsed",
 )

@@ -10,9 +10,13 @@ from opclaims.analysis import factorization
 from opclaims.catalog.subject import Subject
 from opclaims.engine.edits import Edit, Variant
 from opclaims.errors import DataError, ModelError
+from opclaims.kinds import FIXED
 from opclaims.papers.operators import bands
+from opclaims.papers.operators.splits import spread
+from opclaims.papers.operators.summaries import OverOperands
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell, TokenizedGrid
+from opclaims.terms import Summary
 
 DOSE = 4.0  # the paper's default
 CALIBRATED_DOSE = 0.1  # the paper's best for generation, over the band
@@ -30,6 +34,7 @@ class Paradigm(TokenizedGrid):
         if not self.cells:
             raise DataError(f"the guard drops every cell of the grid: {self.remedy()}")
         self._subject, self.model = subject, subject.model
+        self.seed, self.over = subject.seed, OverOperands(subject.seed)
         if self.model.depth < 3:
             raise ModelError(f"a model of {self.model.depth} layers has no band to steer")
         self.band = bands.band(self.model.depth) if band is None else sorted(set(map(int, band)))
@@ -86,9 +91,17 @@ class Paradigm(TokenizedGrid):
         return [cell for cell in self.cells if cell.operand in chosen]
 
     def spread(self, count: int | None) -> list[int]:
-        """At most `count` operands, evenly spaced; all of them for None."""
-        total = len(self.operands)
-        return list(range(total)) if count is None or count >= total else [at * total // count for at in range(count)]
+        return spread(range(len(self.operands)), count)
+
+    def guard(self, operands: Sequence[int]) -> Summary:
+        """How much data a verdict rests on."""
+        counts = {
+            "kept": len(self.cells_of(operands)),
+            "total": len(self.pairs) * len(operands),
+            "operands": len(operands),
+            "operators": len(self.operators),
+        }
+        return {"guard": FIXED.exact("the cells that the guard keeps", counts)}
 
     def halves(self) -> tuple[range, range]:
         """The operands that build the directions, and those held out."""

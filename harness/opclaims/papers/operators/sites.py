@@ -1,16 +1,24 @@
 """Section 4.1: where the vector has to land, by position and by scope."""
 
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import MARGIN, RATE, about
 from opclaims.papers.operators.offtask import offtask_cost
 from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, DOSE, ENTITY, FIRST, QUERY, Band, Paradigm, Position
 from opclaims.papers.operators.readout import SHORT, Condition, forced_choice, measure
-from opclaims.papers.operators.summaries import behaviour, by, gain, guard
+from opclaims.papers.operators.summaries import by
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Scale, Summary
 
 _PAPERS_SITES = [("band", "all"), ("band", "query"), ("single", "query"), ("band", "entity"), ("band", "first")]
 _OTHER_SITES = [("single", "all"), ("single", "entity"), ("single", "first")]
 _CALIBRATED = [("band", "all", CALIBRATED_DOSE), ("band", "query", CALIBRATED_DOSE), ("single", "query", 1.0)]
+_PLACES = {
+    "all": "every token",
+    "query": "the query token",
+    "entity": "the second-last token",
+    "first": "the first token",
+    "operand_token": "the operand's token",
+}
 
 
 def sites(subject: Subject, grid: Grid, scale: Scale, prose: list[str], *, layers: Band = None) -> Measurement:
@@ -36,10 +44,19 @@ def sites(subject: Subject, grid: Grid, scale: Scale, prose: list[str], *, layer
         rows = rows.assign(**forced_choice(paradigm, conditions))
     parts = by(rows, "layers", "position", "alpha")
     clean = parts.pop(("none", "none", 0.0))
-    summary: Summary = {"guard": guard(paradigm, operands), "clean": behaviour(clean)}
+    over = paradigm.over
+    summary: Summary = paradigm.guard(operands) | {"clean": about("unsteered", over.behaviour(clean))}
     for (scope, at, dose), part in parts.items():
-        figures = {"shift": gain(part, clean, "margin"), "sign_correct": (part.margin > 0).mean(), "kl": part.kl.mean()}
+        figures = {
+            **over.behaviour(part),
+            "shift": over.gain("the shift in the margin", part, clean, "margin", MARGIN),
+            "sign_correct": RATE("cells with a positive margin", over.rate(part, part.margin > 0)),
+            "kl": MARGIN("KL on the task", over.mean(part, part.kl)),
+        }
         if at != "operand_token":
-            figures |= offtask_cost(paradigm, edits[scope, at, dose], prose[: scale.pick(1, 8)])
-        summary[f"{scope}_{at}" + "_calibrated" * (dose != DOSE)] = behaviour(part) | figures
+            spread, edited = offtask_cost(paradigm, edits[scope, at, dose], prose[: scale.pick(1, 8)])
+            figures["offtask_kl"] = MARGIN("off-task KL a token", spread)
+            figures["offtask_kl_per_edited_token"] = MARGIN("off-task KL an edited token", edited)
+        where = f"{'the band' if scope == 'band' else 'one layer'} at {_PLACES[at]}, dose {dose:g}"
+        summary[f"{scope}_{at}" + "_calibrated" * (dose != DOSE)] = about(where, figures)
     return Measurement(rows, summary)

@@ -1,14 +1,17 @@
 """Figures for summaries, from the rows that `readout.measure` gives."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from opclaims.analysis.bootstrap import Interval, operator_interval
-from opclaims.papers.operators.paradigm import Paradigm
+from opclaims.analysis.bootstrap import Bounds, bounded, operator_interval
+from opclaims.analysis.resampling import Draws, Resampler
+from opclaims.kinds import MARGIN, RANK, RATE, Kind
 from opclaims.terms import Summary
+
+_SAYS = {"target": "the target", "source": "the source", "other": "the next operand's answer"}
 
 
 def by(rows: pd.DataFrame, *columns: str) -> dict[Any, pd.DataFrame]:
@@ -16,31 +19,42 @@ def by(rows: pd.DataFrame, *columns: str) -> dict[Any, pd.DataFrame]:
     return dict(iter(rows.groupby(list(columns) if len(columns) > 1 else columns[0], sort=False, observed=True)))
 
 
-def estimate(rows: pd.DataFrame, values: pd.Series | np.ndarray, level: float = 0.95) -> Interval:
-    """The mean of one value for each row, with its operator-bootstrap interval."""
+def papers_bounds(rows: pd.DataFrame, values: ArrayLike, level: float = 0.95) -> Bounds:
+    """For the mean of one value a row, by the paper's bootstrap over operators."""
     sources, targets = (rows[column].cat.codes.to_numpy() for column in ("source", "target"))
     return operator_interval(np.asarray(values), sources, targets, level)
 
 
-def gain(rows: pd.DataFrame, other: pd.DataFrame, column: str, level: float = 0.95) -> Interval:
-    """The paired difference between two conditions on the same cells."""
-    return estimate(rows, rows[column].to_numpy(float) - other[column].to_numpy(float), level)
+class OverOperands:
+    """Replicates of figures on cells. A verdict speaks of these relations, and of other operands."""
+
+    def __init__(self, seed: int) -> None:
+        self.items = Resampler(seed)
+
+    def mean(self, rows: pd.DataFrame, values: ArrayLike) -> Draws:
+        return self.items.mean(values, rows.operand)
+
+    def rate(self, rows: pd.DataFrame, hits: ArrayLike) -> Draws:
+        return self.items.rate(hits, rows.operand, _facts(rows))
+
+    def gain(
+        self, words: str, rows: pd.DataFrame, other: pd.DataFrame, column: str, kind: Kind = RATE, level: float = 0.95
+    ) -> Summary:
+        """The paired difference between two conditions on the same cells."""
+        gains = rows[column].to_numpy(float) - other[column].to_numpy(float)
+        draws = self.items.difference(gains, rows.operand, _facts(rows)) if kind is RATE else self.mean(rows, gains)
+        return bounded(kind(words, draws), papers_bounds(rows, gains, level))
+
+    def behaviour(self, rows: pd.DataFrame) -> Summary:
+        """What the model does under one condition."""
+        return {
+            "margin": MARGIN("the margin", self.mean(rows, rows.margin)),
+            **{f"says_{at}": RATE(f"says {words}", self.rate(rows, rows[f"says_{at}"])) for at, words in _SAYS.items()},
+            "median_rank": RANK("the target's median rank", self.items.median(rows["rank"], rows.operand)),
+            "top_1": RATE("the target comes first", self.rate(rows, rows["rank"] == 0)),
+        }
 
 
-def behaviour(rows: pd.DataFrame) -> Summary:
-    """What the model does under one condition."""
-    return {
-        **rows[["margin", "says_target", "says_source", "says_other"]].mean().to_dict(),
-        "median_rank": rows["rank"].median(),
-        "top_1": (rows["rank"] == 0).mean(),
-    }
-
-
-def guard(paradigm: Paradigm, operands: Sequence[int]) -> Summary:
-    """How much data a verdict rests on."""
-    return {
-        "kept": len(paradigm.cells_of(operands)),
-        "total": len(paradigm.pairs) * len(operands),
-        "operands": len(operands),
-        "operators": len(paradigm.operators),
-    }
+def _facts(rows: pd.DataFrame) -> int:
+    """Cells that ask for the same answer mostly hit or miss together, and so are one trial."""
+    return len(set(zip(rows.operand.cat.codes, rows.target.cat.codes, strict=True)))

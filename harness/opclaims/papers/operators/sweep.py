@@ -4,10 +4,13 @@ import numpy as np
 
 from opclaims.analysis import factorization, layers
 from opclaims.analysis.geometry import unit
+from opclaims.analysis.resampling import peak
 from opclaims.catalog.subject import Measurement, Subject
+from opclaims.kinds import FIXED, MARGIN, PLACE, RATE, SHARE
 from opclaims.papers.operators import bands
+from opclaims.papers.operators.effects import Effect
 from opclaims.papers.operators.paradigm import DOSE, Paradigm
-from opclaims.papers.operators.summaries import guard
+from opclaims.papers.operators.summaries import by
 from opclaims.papers.operators.trials import Trial, swap_rows
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Scale
@@ -19,18 +22,38 @@ def sweep(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE) -> 
     paradigm = Paradigm(subject, grid)
     operands, depth = paradigm.spread(scale.pick(4, None)), paradigm.model.depth
     rows = swap_rows(paradigm, layer_trials(paradigm, operands, dose))
-    curve = (rows.steered - rows.random).groupby(rows.layer).mean().to_frame("contrast")
-    curve["depth"] = [layers.relative(layer, depth) for layer in curve.index]
-    read = (paradigm.states([layer])[:, :, 0] for layer in curve.index)
-    curve[["operator", "accuracy"]] = [(factorization.shares(states)["operator"], _accuracy(states)) for states in read]
+    effects = {layer: Effect.of(paradigm.over, part) for layer, part in by(rows, "layer").items()}
+    sampled, over = np.array(list(effects)), paradigm.over.items
+    depths, early = layers.relative(sampled, depth), sampled <= _EARLIEST
+    contrast, effect = (
+        np.stack([getattr(each, name) for each in effects.values()], 1) for name in ("contrast", "effect")
+    )
+    read = (paradigm.states([layer])[:, :, 0] for layer in effects)
+    squares, right = zip(*((factorization.squares(states), _decoded(states)) for states in read), strict=True)
+    share = np.stack([factorization.shares(over.mean(each, paradigm.operands))["operator"] for each in squares], 1)
+    accuracy = over.rate(np.stack(right, 1), paradigm.operands, len(paradigm.operands) * len(paradigm.operators))
+    (most_share, share_depth), (most_contrast, contrast_depth) = peak(share, depths), peak(contrast, depths)
     summary = {
-        "guard": guard(paradigm, operands),
-        "by_layer": {name: column.tolist() for name, column in curve.items()},
-        "least_accuracy": curve.accuracy.min(),
-        "share_peak": curve.loc[curve.operator.idxmax(), ["operator", "depth"]].to_dict(),
-        "last_layer": {"operator": curve.operator.iloc[-1]},
-        "leverage_peak": curve.loc[curve.contrast.idxmax(), ["contrast", "depth"]].to_dict(),
-        "earliest_contrast": curve.contrast.loc[:_EARLIEST].max(),
+        **paradigm.guard(operands),
+        "by_layer": {
+            "depth": FIXED.exact("the depth of each sampled layer", depths),
+            "contrast": MARGIN.exact("each layer's contrast", contrast[0]),
+            "operator": SHARE.exact("the operator's share at each layer", share[0]),
+            "accuracy": RATE.exact("decoding accuracy at each layer", accuracy[0]),
+        },
+        "least_accuracy": RATE("decoding accuracy at the worst layer", -peak(-accuracy, depths)[0]),
+        "share_peak": {
+            "operator": SHARE("the operator's share at its peak", most_share),
+            "depth": PLACE("the depth at which the operator's share peaks", share_depth),
+        },
+        "last_layer": {"operator": SHARE("the operator's share at the last sampled layer", share[:, -1])},
+        "leverage_peak": {
+            "contrast": MARGIN("the best layer's contrast", most_contrast),
+            "effect": MARGIN("the best layer's effect", peak(effect, depths)[0]),
+            "depth": PLACE("the depth of the layer with the most leverage", contrast_depth),
+        },
+        "earliest_contrast": MARGIN("the largest contrast of layers 0 to 3", contrast[:, early].max(1)),
+        "earliest_effect": MARGIN("the largest effect of layers 0 to 3", effect[:, early].max(1)),
     }
     return Measurement(rows, summary)
 
@@ -44,8 +67,9 @@ def layer_trials(paradigm: Paradigm, operands: list[int], dose: float) -> list[T
     return trials
 
 
-def _accuracy(states: np.ndarray) -> float:
-    """Nearest cosine to directions built without the operand, after subtracting its own mean."""
+def _decoded(states: np.ndarray) -> np.ndarray:
+    """Each operand's accuracy, by nearest cosine to directions built without it, after subtracting its own mean."""
     centred = states - states.mean(1, keepdims=True)
     similarity = unit(centred) @ unit(centred.sum(0) - centred).swapaxes(1, 2)
-    return float(np.mean(similarity.argmax(-1) == np.arange(states.shape[1])))
+    accuracy: np.ndarray = np.mean(similarity.argmax(-1) == np.arange(states.shape[1]), 1)
+    return accuracy

@@ -6,11 +6,13 @@ import pandas as pd
 from opclaims.analysis.factorization import directions
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Edit
+from opclaims.kinds import COUNT, FIXED, MARGIN, ORDER, RATE, about
+from opclaims.papers.operators.effects import Effect
 from opclaims.papers.operators.paradigm import DOSE, Band, Paradigm
 from opclaims.papers.operators.readout import Condition, measure
 from opclaims.papers.operators.splits import shuffled_halves
-from opclaims.papers.operators.summaries import by, guard
-from opclaims.papers.operators.trials import Trial, margins, swap_rows
+from opclaims.papers.operators.summaries import by
+from opclaims.papers.operators.trials import Trial, swap_rows
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell
 from opclaims.terms import Scale, Summary
@@ -28,7 +30,7 @@ def partitions(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
         for index, (build, test) in enumerate(splits)
     ]
     rows = swap_rows(paradigm, trials)
-    results = [margins(part) for part in by(rows, "split").values()]
+    results = [Effect.of(paradigm.over, part) for part in by(rows, "split").values()]
 
     states = paradigm.states()
     total, count = directions(states) * len(states), len(states)
@@ -42,11 +44,18 @@ def partitions(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
         paradigm, [Condition({"split": "leave one out"}, without_its_operand, paradigm.cells_of(operands))]
     )
     summary = {
-        "guard": guard(paradigm, operands),
-        "least_flipped_share": min(result["flipped_pairs"] / result["pairs"] for result in results),
-        "least_contrast": min(result["contrast"]["mean"] for result in results),
-        "most_contrast": max(result["contrast"]["mean"] for result in results),
-        "leave_one_out": {"sign_correct": (left_out.margin > 0).mean()},
+        **paradigm.guard(operands),
+        "least_flipped_share": ORDER(
+            "the smallest share of pairs flipped on any split", np.min([at.flipped / at.pairs for at in results], 0)
+        ),
+        "least_contrast": MARGIN("the smallest contrast on any split", np.min([at.contrast for at in results], 0)),
+        "most_contrast": MARGIN("the largest contrast on any split", np.max([at.contrast for at in results], 0)),
+        "leave_one_out": {
+            "sign_correct": RATE(
+                "cells flipped by directions built without their operand",
+                paradigm.over.rate(left_out, left_out.margin > 0),
+            )
+        },
     }
     return Measurement(pd.concat([rows, left_out.rename(columns={"margin": "steered"})], ignore_index=True), summary)
 
@@ -77,20 +86,27 @@ def _crossed(forms: dict[str, Paradigm], scale: Scale, dose: float) -> Measureme
         trials = [Trial({"build": build, "test": test}, dose * built.vectors, cells) for build, built in forms.items()]
         tables.append(swap_rows(tested, trials))
     rows = pd.concat(tables, ignore_index=True)
-    results = {key: margins(part) for key, part in by(rows, "build", "test").items()}
+    results = {key: Effect.of(paradigm.over, part) for key, part in by(rows, "build", "test").items()}
     crossing = [result for (build, test), result in results.items() if build != test]
     from_canonical = [results[canonical, test] for test in forms]
-    contrasts = [result["contrast"]["mean"] for result in from_canonical]
+    contrasts, effects = (np.array([getattr(at, name) for at in from_canonical]) for name in ("contrast", "effect"))
     summary: Summary = {
-        "guard": guard(paradigm, operands),
-        "by_form": {f"{build} > {test}": result for (build, test), result in results.items()},
-        "swaps": len(results) * len(paradigm.pairs),
-        "flipped": sum(result["flipped_pairs"] for result in results.values()),
-        "crossing_swaps": len(crossing) * len(paradigm.pairs),
-        "crossing_flipped": sum(result["flipped_pairs"] for result in crossing),
-        "within_contrast": contrasts[0],
-        "transferred_contrast": np.mean(contrasts[1:]),
-        "contrast_range": np.ptp(contrasts),
-        "clean_range": np.ptp([result["clean"] for result in from_canonical]),
+        **paradigm.guard(operands),
+        "by_form": {
+            f"{build} > {test}": about(f"built in {build}, tested in {test}", result.figures())
+            for (build, test), result in results.items()
+        },
+        "swaps": FIXED.exact("swaps tested", sum(result.pairs for result in results.values())),
+        "flipped": COUNT("swaps flipped", np.sum([result.flipped for result in results.values()], 0)),
+        "crossing_swaps": FIXED.exact("swaps tested in another form", sum(result.pairs for result in crossing)),
+        "crossing_flipped": COUNT("swaps flipped in another form", np.sum([result.flipped for result in crossing], 0)),
+        "pairs": FIXED.exact("ordered pairs in every form", min(result.pairs for result in results.values())),
+        "clean_range": MARGIN("the range of the clean margins", np.ptp([at.clean for at in from_canonical], 0)),
     }
+    for name, values in (("contrast", contrasts), ("effect", effects)):
+        summary |= {
+            f"within_{name}": MARGIN(f"the {name} in the form that built the directions", values[0]),
+            f"transferred_{name}": MARGIN(f"the {name} in the other forms", values[1:].mean(0)),
+            f"{name}_range": MARGIN(f"the range of the {name} over the tested forms", np.ptp(values, 0)),
+        }
     return Measurement(rows, summary)

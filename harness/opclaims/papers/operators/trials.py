@@ -1,16 +1,24 @@
-"""The all-pairs swap beside the clean run and its norm-matched random control."""
+"""The all-pairs swap beside the clean run and its norm-matched random controls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from opclaims.analysis.resampling import generator
 from opclaims.papers.operators.noise import matched, normal
 from opclaims.papers.operators.paradigm import PairVectors, Paradigm
 from opclaims.papers.operators.readout import Condition, measure
-from opclaims.papers.operators.summaries import estimate
+from opclaims.papers.operators.splits import spread
 from opclaims.stimuli.guard import Cell
-from opclaims.terms import Summary
+
+NOISE_DRAWS = range(24)  # where a finding rests on the noise
+_FEW_DRAWS = 12  # elsewhere there is one an operand, up to this many
+_ARMS = ("clean", "steered", "random", "redrawn")
+
+Noise = Callable[[tuple[int, ...], int | None], np.ndarray]  # by shape and draw. The authors' draw is None
 
 
 class Trial(NamedTuple):
@@ -19,36 +27,38 @@ class Trial(NamedTuple):
     cells: Sequence[Cell]
     layers: Sequence[int] | None = None  # by default the band
     scored: Sequence[int] | None = None
+    redraws: Sequence[int] | None = None  # fresh draws of noise, each for one operand
+    authors_noise: bool = True  # their one draw, which every operand shares
 
 
 def swap_rows(paradigm: Paradigm, trials: Sequence[Trial]) -> pd.DataFrame:
-    """The clean, steered and random margins of each trial's cells."""
-    noise = {shape: normal(shape) for shape in {trial.vectors.shape for trial in trials}}
-    conditions = []
-    for labels, vectors, cells, layers, scored in trials:
-        random = matched(noise[vectors.shape], vectors, axis=(1, 2))
-        edits = {"clean": None, "steered": paradigm.steer(vectors, layers), "random": paradigm.steer(random, layers)}
-        conditions += [Condition({**labels, "arm": arm}, edit, cells, scored=scored) for arm, edit in edits.items()]
-    long = measure(paradigm, conditions)
-    rows = long[long.arm == "clean"].drop(columns=["arm", "margin"]).reset_index(drop=True)
-    return rows.assign(**{arm: part.margin.to_numpy() for arm, part in long.groupby("arm", sort=False)})
+    """Each cell's margins: clean, steered, under the authors' `random` vectors, and under `redrawn` ones, if any."""
+
+    @cache
+    def noise(shape: tuple[int, ...], draw: int | None) -> np.ndarray:
+        return normal(shape) if draw is None else generator(paradigm.seed, "noise", draw).standard_normal(shape, "f")
+
+    conditions = [
+        condition._replace(labels={**trial.labels, **condition.labels, "trial": index}, scored=trial.scored)
+        for index, trial in enumerate(trials)
+        for condition in _arms(paradigm, trial, noise)
+    ]
+    long, cell = measure(paradigm, conditions), ["trial", "source", "target", "operand"]
+    margins = long.groupby([*cell, "arm"], observed=True).margin.mean().unstack().reindex(columns=_ARMS)
+    rows = long[long.arm == "clean"].join(margins, on=cell)
+    return rows.drop(columns=["arm", "margin", "trial"]).reset_index(drop=True)
 
 
-def pair_means(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.groupby(["source", "target"], observed=True)[["clean", "steered", "random"]].mean()
+def _arms(paradigm: Paradigm, trial: Trial, noise: Noise) -> Iterator[Condition]:
+    def noisy(arm: str, draw: int | None, cells: Sequence[Cell]) -> Condition:
+        vectors = matched(noise(trial.vectors.shape, draw), trial.vectors, axis=(1, 2))
+        return Condition({"arm": arm}, paradigm.steer(vectors, trial.layers), cells)
 
-
-def margins(rows: pd.DataFrame) -> Summary:
-    """Flips and mean margins, without the cost of an interval."""
-    pairs = pair_means(rows)
-    return {
-        "pairs": len(pairs),
-        "flipped_pairs": (pairs.steered > 0).sum(),
-        "flipped_by_random": (pairs.random > 0).sum(),
-        **rows[["clean", "steered", "random"]].mean().to_dict(),
-        "contrast": {"mean": (rows.steered - rows.random).mean()},
-    }
-
-
-def effect(rows: pd.DataFrame) -> Summary:
-    return {**margins(rows), "contrast": estimate(rows, rows.steered - rows.random)}
+    yield Condition({"arm": "clean"}, None, trial.cells)
+    yield Condition({"arm": "steered"}, paradigm.steer(trial.vectors, trial.layers), trial.cells)
+    if trial.authors_noise:
+        yield noisy("random", None, trial.cells)
+    operands = sorted({cell.operand for cell in trial.cells})
+    draws = range(min(len(operands), _FEW_DRAWS)) if trial.redraws is None else trial.redraws
+    for draw, operand in zip(draws, spread(operands, len(draws)) * len(draws), strict=False):
+        yield noisy("redrawn", draw, [cell for cell in trial.cells if cell.operand == operand])

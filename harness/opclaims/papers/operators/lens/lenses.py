@@ -58,7 +58,7 @@ class Lenses:
     @cached_property
     def random(self) -> Float[np.ndarray, "layer width width"]:
         """The fitted lens's singular values between random orthogonal bases."""
-        orthogonal = partial(_orthogonal, self.model.width, np.random.default_rng(0))
+        orthogonal = partial(_orthogonal, self.model.width, np.random.default_rng(self._subject.seed))
         return np.stack([(orthogonal() * np.linalg.svdvals(matrix)) @ orthogonal() for matrix in self.jacobian])
 
     def _summed(self, block: list[Tokens]) -> np.ndarray:

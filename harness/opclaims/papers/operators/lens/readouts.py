@@ -8,14 +8,16 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from opclaims.analysis.resampling import Draws, Resampler
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.attribution import Unembedding
 from opclaims.engine.edits import Variant
+from opclaims.kinds import COUNT, MARGIN, RATE, about
 from opclaims.papers.operators.lens.lenses import Lenses
 from opclaims.papers.operators.lens.stimuli import LensStimuli
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.templates import fill
-from opclaims.terms import Scale
+from opclaims.terms import Scale, Summary
 
 _VERBS = ("is", "are", "was", "were", "has", "have", "do", "does")
 
@@ -30,15 +32,21 @@ def lens_bridges(
     )
     tokens = np.array(lenses.first_tokens(rows.prompt.tolist(), rows.hidden.tolist()))
     states = lenses.states(lenses.tokenizer.encode(rows.prompt.tolist()), ("jacobian", "logit", "random"))
-    shuffled = np.random.default_rng(0).permutation(lenses.model.architecture.vocabulary)[tokens]
+    shuffled = np.random.default_rng(subject.seed).permutation(lenses.model.architecture.vocabulary)[tokens]
     readings = {name: (own, tokens) for name, own in states.items()} | {"permuted": (states["jacobian"], shuffled)}
-    summary = {}
+    summary, over = {}, Resampler(subject.seed)
     for name, (layers, wanted) in readings.items():
         by_layer = (lenses.vocabulary.lens(layer) for layer in layers)
         rows[name] = np.min(
             [(logits > np.take_along_axis(logits, wanted[:, None], 1)).sum(1) for logits in by_layer], 0
         )
-        summary[name] = {f"pass_rate_at_{k}": (rows[name] < k).groupby(rows["item"]).mean().mean() for k in (1, 5, 10)}
+        found = {k: (rows[name] < k).groupby(rows["item"]).mean() for k in (1, 5, 10)}
+        summary[name] = {
+            f"pass_rate_at_{k}": RATE(
+                f"the {name} lens has a hidden entity in its top {k}", over.rate(hits, hits.index)
+            )
+            for k, hits in found.items()
+        }
     return Measurement(rows, summary)
 
 
@@ -52,7 +60,8 @@ def lens_forms(
         [lenses.first_tokens(rows.prompt.tolist(), rows[side].tolist()) for side in ("right", "wrong")], 1
     )
     rows["kept"] = lenses.model.read([Variant(prompt) for prompt in prompts], tokens).margins > 0
-    summary = {"items_kept": rows.kept.sum()}
+    summary: Summary = {"items_kept": COUNT.exact("items that the model gets right", rows.kept.sum())}
+    kept = np.flatnonzero(rows.kept)
     for name, states in lenses.states(prompts).items():
         logits = np.stack(
             [Unembedding(lenses.model, own.tolist()).lens(states[:, at]) for at, own in enumerate(tokens)]
@@ -60,7 +69,12 @@ def lens_forms(
         lead = (logits[..., 0] - logits[..., 1]) / np.abs(logits).sum(-1)
         best = {band: lead[:, members].max(1) for band, members in lenses.bands.items()}
         rows = rows.assign(**{f"{name}_{band}": values for band, values in best.items()})
-        summary[name] = {band: values[rows.kept].sum() / max(1, rows.kept.sum()) for band, values in best.items()}
+        if len(kept):
+            leads = {band: Resampler(subject.seed).mean(values[kept], kept) for band, values in best.items()}
+            summary[name] = {
+                band: MARGIN(f"the right form's lead under the {name} lens, {band}", lead)
+                for band, lead in leads.items()
+            }
     return Measurement(rows, summary)
 
 
@@ -78,25 +92,25 @@ def lens_number(
     words = [f" {word}" for word in (*_VERBS, *(noun + ending for noun in lens_stimuli.nouns for ending in ("", "s")))]
     single = [ids[0] for ids in lenses.tokenizer.continuations(["the"] * len(words), words) if len(ids) == 1]
     unembedding, records = Unembedding(lenses.model, single), []
-    shuffled = np.random.default_rng(0).permutation(items.plural)
+    shuffled, over = np.random.default_rng(subject.seed).permutation(items.plural), Resampler(subject.seed)
+    summary: Summary = {}
     for name, states in lenses.states(
         lenses.tokenizer.encode(items.prompt.tolist()), ("jacobian", "logit", "random")
     ).items():
         for band, members in lenses.bands.items():
             features = unembedding.lens(states[members]).mean(0)
-            real, control = (_auc(features, labels, items) for labels in (items.plural, shuffled))
-            records.append({"lens": name, "band": band, "auc": real, "auc_over_shuffled": real - control})
-    rows = pd.DataFrame(records)
-    return Measurement(
-        rows, {name: own.set_index("band").drop(columns="lens").to_dict("index") for name, own in rows.groupby("lens")}
-    )
+            real, control = (_auc(features, labels, items, over) for labels in (items.plural, shuffled))
+            records.append({"lens": name, "band": band, "auc": real[0], "auc_over_shuffled": real[0] - control[0]})
+            figures = {"auc": RATE("AUC", real), "auc_over_shuffled": RATE("AUC over shuffled labels", real - control)}
+            summary.setdefault(name, {})[band] = about(f"number from the {name} lens, {band}", figures)
+    return Measurement(pd.DataFrame(records), summary)
 
 
-def _auc(features: np.ndarray, training_labels: np.ndarray, items: pd.DataFrame) -> float:
+def _auc(features: np.ndarray, training_labels: np.ndarray, items: pd.DataFrame, over: Resampler) -> Draws:
     """C = 1/2 makes the loss the mean cross-entropy plus the squared weight norm over n."""
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
     folds = GroupKFold(5, shuffle=True, random_state=0)
     scores = cross_val_predict(
         probe, features, training_labels, groups=items.noun, cv=folds, method="decision_function"
     )
-    return float(roc_auc_score(items.plural, scores))
+    return over.jackknife(lambda kept: roc_auc_score(items.plural[kept], scores[kept]), items.noun).clip(0, 1)

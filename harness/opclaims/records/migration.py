@@ -1,0 +1,61 @@
+"""Files of format 1, as format 2 has them."""
+
+import re
+import tomllib
+from functools import cache
+from typing import Any
+
+from opclaims.figures import leaves
+from opclaims.folders import DATA
+from opclaims.kinds import MARGIN
+
+_RELEASE = "0.1.0"
+
+
+def snapshot(content: dict[str, Any], name: str) -> dict[str, Any]:
+    """Its figures had no types or replicates, and its verdicts no support."""
+    content = content | {"release": _RELEASE}
+    if "summary" in content:
+        values = dict(leaves(content["summary"]))
+        content["figures"] = {path: _figure(name, path, values) for path in values}
+        content["provenance"] = {"seed": 0} | content.get("provenance", {})
+    return content
+
+
+def results(content: dict[str, Any]) -> dict[str, Any]:
+    added: dict[str, Any] = {
+        "support": None,
+        "lacks": "",
+        "repeats": "",
+        "criterion": [],
+        "words": {},
+        "intervals": {},
+        "sizes": {},
+    }
+    claims = [added | {"controls": _controls(entry, content["claims"])} | entry for entry in content["claims"]]
+    return {"findings": [], "shortfalls": [], "left_out": []} | content | {"release": _RELEASE, "claims": claims}
+
+
+def _figure(experiment: str, path: str, values: dict[str, Any]) -> dict[str, Any]:
+    kind = next((kind for kind, pattern in _patterns() if re.search(pattern, f"{experiment}.{path}")), MARGIN.name)
+    layer = values.get(f"{path.partition('.')[0]}.layer", values.get("layer"))
+    at_layer = {} if layer is None or "by_layer" in path else {"layer": layer}
+    return {"kind": kind, "words": re.sub("[._]", " ", path), **at_layer}
+
+
+@cache
+def _patterns() -> list[list[str]]:
+    kinds: list[list[str]] = tomllib.loads((DATA / "format-1.toml").read_text(encoding="utf-8"))["kinds"]
+    return kinds
+
+
+def _controls(entry: dict[str, Any], entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A claim's controls were not listed. They are on its domain, or on a grid named after that."""
+    judged_on = {other["domain"] for other in entries if other["id"] == entry["id"]}
+    return [
+        {key: other[key] for key in ("id", "model", "domain")}
+        for other in entries
+        if entry["id"] in other["control_of"] and other["model"] == entry["model"]
+        if other["domain"] == entry["domain"]
+        or (other["domain"] not in judged_on and other["domain"].startswith(f"{entry['domain']}-"))
+    ]
