@@ -62,7 +62,7 @@ def _decided(claim: Claim, tables: Tables, given: Mapping[str, Any], describe: b
         return Verdict("error", f"{claim.file}: {claim.id} takes {name}, which is no table")
     measured = _once(claim, arguments)
     if describe and measured.outcome != "error":
-        return Verdict("described")
+        return Verdict("described", measured.reason if measured.outcome == "inconclusive" else "")
     if measured.outcome in ("error", "inconclusive"):
         return measured
     runs = [measured]

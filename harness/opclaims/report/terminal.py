@@ -44,7 +44,7 @@ def _claims(entries: list[Entry], every: list[Entry]) -> Iterator[Line]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for entry, row in zip(judged, rows, strict=True):
         cells = entry["cells"]
-        details = [entry["reason"]] * (entry["verdict"] == "inconclusive") + main_figures(entry)
+        details = [entry["reason"]] * bool(entry["reason"] and entry["verdict"] != "refuted") + main_figures(entry)
         details += [f"{cells['kept']}/{cells['total']} cells"] if cells else []
         start = "  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True))
         yield Line(f"{start}  {'; '.join(details)}", _STYLES.get(entry["verdict"], ""))

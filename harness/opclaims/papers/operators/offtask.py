@@ -21,4 +21,4 @@ def offtask_cost(paradigm: Paradigm, intervention: Intervention, passages: Seque
     ]
     passage = [f"passage {at}" for at in range(len(prompts)) for _ in edits]
     spread, edited = (paradigm.over.items.mean([kl.mean() for kl in each], passage) for each in (divergences, at_edits))
-    return spread, edited
+    return spread.clip(min=0), edited.clip(min=0)
