@@ -3,27 +3,15 @@
 import tempfile
 from collections import Counter
 
-import torch
-from transformers import AutoConfig, AutoTokenizer, LlamaConfig
+from transformers import AutoConfig, AutoTokenizer
 
 from opclaims import Study
 from opclaims.engine.load import untrained
+from opclaims.engine.twins import word_sums
 from opclaims.results.models import DEFAULT_MODEL
 
 FAMILIES = (DEFAULT_MODEL, "EleutherAI/pythia-160m")
-SEEDS = (1, 2, 3)  # the twin's is 0
-
-
-def word_sums(vocabulary, seed, width=256, depth=8):
-    """A Llama whose attention is uniform and whose MLPs are linear, so that each state sums random word vectors."""
-    shape = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": depth, "num_attention_heads": 4}
-    module = untrained(LlamaConfig(vocab_size=vocabulary, mlp_bias=True, **shape), "float32", seed)
-    with torch.no_grad():
-        for block in module.model.layers:
-            block.self_attn.q_proj.weight.zero_()
-            block.mlp.gate_proj.weight.zero_()
-            block.mlp.gate_proj.bias.fill_(1)
-    return module
+SEEDS = (1, 2, 3)  # the twins' is 0
 
 
 def outcomes(module, tokenizer):
@@ -39,8 +27,8 @@ def networks():
         for seed in SEEDS:
             yield f"the shape of {name}", seed, untrained(AutoConfig.from_pretrained(name), "float32", seed), name
     for seed in SEEDS:
-        vocabulary = AutoConfig.from_pretrained(DEFAULT_MODEL).vocab_size
-        yield "sums of random word vectors", seed, word_sums(vocabulary, seed), DEFAULT_MODEL
+        sums = word_sums(AutoConfig.from_pretrained(DEFAULT_MODEL, num_hidden_layers=10), "float32", seed)
+        yield "sums of random word vectors", seed, sums, DEFAULT_MODEL
 
 
 def rows():

@@ -34,7 +34,7 @@ def _declared(id: str) -> Iterator[str]:
         for role, tests in (("decided by", finding.decided_by), ("a caveat if refuted", finding.caveats)):
             yield from (f"  {role}: {_statement(test)}" for test in tests)
         if finding.twin:
-            yield "  It is uninformative if an untrained network gives the same."
+            yield "  It is uninformative if an untrained network, or a sum of random word vectors, gives the same."
     for claim in (each for each in known_claims() if each.id == id):
         yield f"{id}{_where(claim.section)}: {claim.statement}{remarks(claim)}"
         yield from (f"  needs: {criterion}" for criterion in claim.wording.asserts.values())
@@ -63,7 +63,7 @@ def _found(id: str, results: Results) -> Iterator[str]:
     claims = results["claims"]
     for entry in (entry for entry in results["findings"] if entry["id"] == id):
         yield from ("", f"On {entry['model']}: {entry['outcome']}", *(f"  {line}" for line in finding_lines(entry)))
-        for title, tests in (("", entry["tests"]), ("the untrained twin, ", entry["twin"])):
+        for title, tests in {"": entry["tests"], **{f"{twin}, ": own for twin, own in entry["twins"].items()}}.items():
             for test in tests:
                 yield from _verdict(test, f"{title}{test['id']} on {test['domain']}: {test['verdict']}", "  ")
     for entry in (entry for entry in claims if entry["id"] == id):
@@ -74,7 +74,7 @@ def _found(id: str, results: Results) -> Iterator[str]:
 
 
 def _verdict(entry: Entry, heading: str, indent: str) -> Iterator[str]:
-    yield indent + heading + ("" if entry["support"] is None else f", with {entry['support']:.0%} support")
+    yield indent + heading + ("" if entry["support"] is None else f" (support {entry['support']:.0%})")
     if entry["reason"]:
         yield f"{indent}  {'needed: ' * (entry['verdict'] == 'refuted')}{entry['reason']}"
     for name in entry["measured"]:

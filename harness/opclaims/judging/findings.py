@@ -15,8 +15,7 @@ from opclaims.judging.selection import Domains
 from opclaims.judging.tables import Fetch, Tables
 from opclaims.stimuli.domains import Domain
 from opclaims.terms import Scale
-
-TWIN = "the untrained twin"  # as the model of a table
+from opclaims.twins import Twin
 
 Outcome = Literal["replicates", "contradicted", "not shown", "uninformative"]
 
@@ -65,7 +64,7 @@ class Conclusion(NamedTuple):
     reason: str
     deciding: list[Judged]
     caveats: list[Judged]  # the controls that were refuted
-    on_twin: list[Judged]  # the deciding tests again, and whether the model is beyond the twin
+    twins: dict[Twin, list[Judged]]  # the deciding tests again, and whether the model is beyond that twin
 
     def in_words(self) -> dict[str, Any]:
         return {
@@ -81,7 +80,7 @@ class Conclusion(NamedTuple):
 
     @property
     def shares(self) -> dict[str, dict[str, float]]:
-        sides = {"": self.deciding, "twin: ": self.on_twin}
+        sides = {"": self.deciding, **{f"{twin}: ": own for twin, own in self.twins.items()}}
         return {f"{side}{at.test.id}": at.verdict.shares for side, own in sides.items() for at in own}
 
 
@@ -97,17 +96,19 @@ class Jury:
     judged: Callable[[Claim, Domain], Verdict | None] = lambda claim, domain: None  # verdicts that are known already
 
     def conclude(self, finding: Finding, domain: Domain) -> Conclusion:
-        """The twin is run last, and only for a finding that would otherwise replicate."""
+        """The twins are run last, and only for a finding that would otherwise replicate."""
         tests = finding.tests(domain)
         found = list(self._on(self.model, tests, domain))
         deciding, controls = found[: len(finding.decided_by)], found[len(finding.decided_by) :]
         outcome, reason = _by_tests(deciding)
-        on_twin = []
-        if outcome == "replicates" and finding.twin:
-            on_twin = [*self._on(TWIN, tests[: len(deciding)], domain), self._beyond_twin(finding, domain)]
-            outcome, reason = _beside_twin(*on_twin)
+        twins: dict[Twin, list[Judged]] = {}
+        for twin in Twin if outcome == "replicates" and finding.twin else ():
+            twins[twin] = [*self._on(twin, tests[: len(deciding)], domain), self._beyond(twin, finding, domain)]
+            outcome, reason = _beside(twin, twins[twin]) or (outcome, reason)
+            if outcome == "uninformative":
+                break
         caveats = [control for control in controls if control.verdict.outcome == "refuted"]
-        return Conclusion(outcome, reason, deciding, caveats, on_twin)
+        return Conclusion(outcome, reason, deciding, caveats, twins)
 
     def _on(self, model: str, tests: Iterable[On], own: Domain) -> Iterator[Judged]:
         domains = {domain.name: domain for domain in [*registry.shipped_domains(), own]}
@@ -123,16 +124,16 @@ class Jury:
             else:
                 yield Judged(test, "", Verdict("inconclusive", "it does not run on this model and data", "power"))
 
-    def _beyond_twin(self, finding: Finding, domain: Domain) -> Judged:
-        tables = Tables(self.fetch, domain, [self.model, TWIN])
+    def _beyond(self, twin: Twin, finding: Finding, domain: Domain) -> Judged:
+        tables = Tables(self.fetch, domain, [self.model, twin])
         arguments = {name: tables.argument(name) for name in finding.parameters}
 
         def size(model: str) -> Any:
             return finding.function(**{name: by_model[model] for name, by_model in arguments.items()})
 
         def beyond() -> None:
-            """What is found is over 15% larger in the model than in its untrained twin."""
-            assert size(self.model) > (1 + NEGLIGIBLE) * size(TWIN)
+            """What is found is over 15% larger in the model than in the twin."""
+            assert size(self.model) > (1 + NEGLIGIBLE) * size(twin)
 
         claim = Claim("beyond the twin", beyond, finding.domains)
         return Judged(On(domain.name, claim.id), claim.statement, _sound(judge(claim, tables)))
@@ -155,11 +156,11 @@ def _by_tests(deciding: list[Judged]) -> tuple[Outcome, str]:
     return "replicates", ""
 
 
-def _beside_twin(*on_twin: Judged) -> tuple[Outcome, str]:
-    """A twin that only just misses is no evidence that training made the difference."""
-    *tests, beyond = (each.verdict.outcome for each in on_twin)
+def _beside(twin: Twin, judged: list[Judged]) -> tuple[Outcome, str] | None:
+    """None if the model stands apart. A twin that only just misses is no evidence that training made the difference."""
+    *tests, beyond = (each.verdict.outcome for each in judged)
     if beyond == "holds" or "refuted" in tests:
-        return "replicates", ""
+        return None
     if set(tests) == {"holds"}:
-        return "uninformative", "an untrained network gives the same, and the model is not clearly 15% beyond it"
-    return "not shown", f"{_LACKS['power']} (to tell the model from an untrained network)"
+        return "uninformative", f"{twin} gives the same, and the model is not clearly 15% beyond it"
+    return "not shown", f"{_LACKS['power']} (to tell the model from {twin})"

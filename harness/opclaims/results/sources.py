@@ -13,8 +13,10 @@ from opclaims.errors import OpclaimsError
 from opclaims.results import provenance
 from opclaims.results.activations import disk_store
 from opclaims.results.cache import Cache
+from opclaims.results.code import code_digest
 from opclaims.results.progress import Progress
 from opclaims.stimuli.tokens import Tokenizer
+from opclaims.twins import Twin
 
 if TYPE_CHECKING:
     from opclaims.engine.checkpoint import Checkpoint
@@ -37,7 +39,7 @@ class SavedModel:
     chunk_size: int | None = None
     worker: int = 0  # this process's place among the run's on this machine
     seed: int = 0
-    make_room: Callable[[], None] = lambda: None  # called before the weights are loaded
+    rivals: list["SavedModel"] = field(default_factory=list, repr=False)  # never in memory together with it
     failure: OpclaimsError | None = None  # so that a model that cannot be fetched or loaded is tried once
     _measured: set[str] = field(default_factory=set)
 
@@ -89,14 +91,15 @@ class SavedModel:
 
         return locate(self.tokenizer, (*TOKENIZER_FILES, "config.json")) if self.tokenizer else self.checkpoint
 
-    def twin(self) -> "SavedModel":
-        """The two are never in memory together."""
-        twin = _Untrained(**{each.name: getattr(self, each.name) for each in fields(self)})
-        self.make_room, twin.make_room, twin.checkpoint = twin.release, self.release, self.checkpoint
+    def twin(self, kind: Twin) -> "SavedModel":
+        twin = _Twin(**{each.name: getattr(self, each.name) for each in fields(self)}, kind=kind)
+        twin.rivals, twin.checkpoint = [self], self.checkpoint
+        self.rivals.append(twin)
         return twin
 
     def _load(self) -> "Model":
-        self.make_room()
+        for rival in self.rivals:
+            rival.release()
         gc.collect()  # the weights of a study that was dropped
         _ = self.setup
         return _tuned(self._weights(), self.chunk_size, self.progress)
@@ -118,16 +121,23 @@ class SavedModel:
         raise self.failure.with_traceback(None)
 
 
-class _Untrained(SavedModel):
-    """A saved model's configuration and tokenizer, with seeded random weights. Its fine-tunes have the same."""
+@dataclass
+class _Twin(SavedModel):
+    """It depends on the configuration alone, so a model and its fine-tunes share its tables."""
+
+    kind: Twin = Twin.UNTRAINED
 
     def _digests(self) -> dict[str, str]:
-        return {"weights": digest("untrained", self.checkpoint.base.config(), self.seed)}
+        code = code_digest("opclaims.engine.twins:twin_of")
+        return {"weights": digest(self.kind, self.checkpoint.base.config(), self.seed, code)}
 
     def _weights(self) -> "Model":
-        from opclaims.engine.load import load_untrained
+        from opclaims.engine.adoption import adopt
+        from opclaims.engine.twins import config_in, twin_of
 
-        return load_untrained(self.checkpoint, *self.device_and_dtype, self.seed)
+        device, dtype = self.device_and_dtype
+        module = twin_of(config_in(self.checkpoint.base.folder), self.kind, dtype, self.seed)
+        return adopt(module.requires_grad_(False).to(device))
 
 
 @dataclass
@@ -158,11 +168,11 @@ class ModelInMemory:
     def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
         return measure(), False
 
-    def twin(self) -> "ModelInMemory":
+    def twin(self, kind: Twin) -> "ModelInMemory":
         """On the CPU, since the user's model keeps its place."""
-        from opclaims.engine.load import untrained
+        from opclaims.engine.twins import twin_of
 
-        return replace(self, module=untrained(self.module.config, self.setup["dtype"], self.seed))
+        return replace(self, module=twin_of(self.module.config, kind, self.setup["dtype"], self.seed))
 
     def release(self) -> None:
         pass

@@ -4,7 +4,7 @@ import copy
 import os
 import uuid
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 from weakref import WeakKeyDictionary
@@ -16,7 +16,7 @@ from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
 from opclaims.folders import cache_folder
 from opclaims.judging.claims import Claim, claims_in
-from opclaims.judging.findings import TWIN, Jury, findings_in
+from opclaims.judging.findings import Jury, findings_in
 from opclaims.judging.tables import Fetch, Source
 from opclaims.results.cache import Cache
 from opclaims.results.code import code_digest, value_digest
@@ -27,6 +27,7 @@ from opclaims.results.tables import Table, as_parquet, found_in
 from opclaims.stimuli.domains import Domain
 from opclaims.summaries import Found
 from opclaims.terms import Scale
+from opclaims.twins import Twin
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,6 +77,7 @@ class Study:
         if scale not in (None, *Scale):
             raise OpclaimsError(f"the scale is {' or '.join(Scale)}, not {scale!r}")
         self.scale = Scale(scale or ("paper" if self.choice.stands_for else "quick"))
+        self._twins: dict[Twin, Study] = {}
         self._token_ids: WeakKeyDictionary[Subject, dict[str, dict[str, str]]] = WeakKeyDictionary()
 
     @property
@@ -86,14 +88,14 @@ class Study:
     def release(self) -> None:
         """Free the weights. They are loaded again if they are needed."""
         self.source.release()
-        self._drop_twin()
+        self._drop_twins()
 
-    @cached_property
-    def twin(self) -> "Study":
-        """A study of the same configuration and tokenizer, with seeded random weights."""
-        twin = copy.copy(self)
-        twin.choice, twin.source = ModelChoice(f"{TWIN} of {self.choice.name}"), self.source.twin()
-        return twin
+    def twin(self, kind: Twin) -> "Study":
+        """A study with the same tokenizer and settings, of a network that has learnt nothing."""
+        if kind not in self._twins:
+            twin = self._twins[kind] = copy.copy(self)
+            twin.choice, twin.source, twin._twins = ModelChoice(kind.value), self.source.twin(kind), {}
+        return self._twins[kind]
 
     def findings(self) -> "pd.DataFrame":
         """The outcome of every paper's findings, on its shipped data."""
@@ -101,7 +103,11 @@ class Study:
 
         @cache
         def fetch(source: Source) -> Found:
-            return (self.twin if source.model == TWIN else self).table(source.experiment, source.domain).found
+            return (
+                (self.twin(source.model) if isinstance(source.model, Twin) else self)
+                .table(source.experiment, source.domain)
+                .found
+            )
 
         rows = []
         for paper in registry.papers():
@@ -114,7 +120,7 @@ class Study:
                     "statement": finding.statement,
                 }
                 rows += [about | jury.conclude(finding, at).in_words() for at in paper.shipped if finding.suits(at)]
-        self._drop_twin()
+        self._drop_twins()
         return pd.DataFrame(rows)
 
     def jury(self, claims: Sequence[Claim], fetch: Fetch) -> Jury:
@@ -130,9 +136,9 @@ class Study:
         changed = experiment.changed_settings({name: at for name, at in settings.items() if name not in files})
         return self._table(self.subject, experiment, domain.at_scale(self.scale), files, changed)
 
-    def _drop_twin(self) -> None:
-        if twin := vars(self).pop("twin", None):
-            twin.release()
+    def _drop_twins(self) -> None:
+        while self._twins:
+            self._twins.popitem()[1].release()
 
     def _table(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 from opclaims.catalog import registry
 from opclaims.figures import rounded
 from opclaims.judging.criteria import NEGLIGIBLE
-from opclaims.judging.findings import TWIN, Conclusion, Judged
+from opclaims.judging.findings import Conclusion, Judged
 from opclaims.judging.judge import Verdict
 from opclaims.judging.tables import Source
 from opclaims.kinds import Figure
@@ -16,6 +16,7 @@ from opclaims.records.results_file import Entry
 from opclaims.runs.checks import Check
 from opclaims.runs.plan import Plan
 from opclaims.summaries import Place
+from opclaims.twins import Twin
 
 
 def claim_entry(check: Check, verdict: Verdict, controls: Sequence[Check], plan: Plan) -> Entry:
@@ -43,7 +44,7 @@ def finding_entry(check: Check, conclusion: Conclusion, plan: Plan) -> Entry:
         **_about(check),
         **conclusion.in_words(),
         "tests": tests(conclusion.deciding + conclusion.caveats),
-        "twin": tests(conclusion.on_twin),
+        "twins": {str(twin): tests(own) for twin, own in conclusion.twins.items()},
     }
 
 
@@ -74,7 +75,7 @@ def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
         entry["measured"][name], entry["words"][name] = rounded(figure.value), ", ".join([*where, figure.words])
         if figure.interval:
             entry["intervals"][name] = rounded(list(figure.interval))
-        if source.model != TWIN and (found := _published(source, place, plan)):
+        if not isinstance(source.model, Twin) and (found := _published(source, place, plan)):
             entry["published"][name], entry["published_for"] = found[1], check.models if check.is_across else found[0]
             if figure.kind.unit_free and isinstance(found[1], int | float):
                 entry["sizes"][name] = _size(figure, found[1])

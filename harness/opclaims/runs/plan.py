@@ -19,6 +19,7 @@ from opclaims.results.study import Study
 from opclaims.results.tables import Table
 from opclaims.stimuli.domains import Domain
 from opclaims.terms import Scale
+from opclaims.twins import Twin
 
 
 class Plan:
@@ -65,12 +66,12 @@ class Plan:
         by_name = {study.choice.stands_for: study for study in reversed(self.studies)}
         return (by_name | {study.choice.name: study for study in self.studies})[name]
 
-    def table(self, study: Study, experiment: Experiment, domain: Domain, twin: bool = False) -> Table:
+    def table(self, study: Study, experiment: Experiment, domain: Domain, twin: Twin | None = None) -> Table:
         """Weights are held for one model at a time."""
         for other in self.studies:
             if other is not study:
                 other.release()
-        return (study.twin if twin else study).table(experiment, domain, **self._files_of([experiment]))
+        return (study.twin(twin) if twin else study).table(experiment, domain, **self._files_of([experiment]))
 
     def folder_of(self, domain: Domain, experiments: Iterable[Experiment]) -> str:
         """Where results that rest on these experiments go. Those on a user's own extra files are kept apart."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from opclaims.errors import OpclaimsError
 from opclaims.judging.claims import Claim, claims_in
-from opclaims.judging.findings import TWIN, Finding
+from opclaims.judging.findings import Finding
 from opclaims.judging.judge import Verdict, judge
 from opclaims.judging.tables import Source, Tables
 from opclaims.records.files import Record, verdict_place, verdict_record
@@ -21,6 +21,7 @@ from opclaims.runs.filing import Filing
 from opclaims.runs.plan import Plan
 from opclaims.stimuli.domains import Domain
 from opclaims.summaries import Found
+from opclaims.twins import Twin
 
 
 class Ruling(NamedTuple):
@@ -88,7 +89,7 @@ class Rulings:
         return [*claims_in(check.paper.claims), *(each for each in self.claims if not isinstance(each, Finding))]
 
     def _fetch(self, study: Study, source: Source) -> Found:
-        """The twin's tables are cached, and not filed: they say nothing of the model."""
-        if source.model == TWIN:
-            return self._plan.table(study, source.experiment, source.domain, twin=True).found
+        """A twin's tables are cached, and not filed: they say nothing of the model."""
+        if isinstance(source.model, Twin):
+            return self._plan.table(study, source.experiment, source.domain, source.model).found
         return self._filing.table(self._plan.study_named(source.model), source.experiment, source.domain).found

@@ -1,0 +1,39 @@
+"""Networks that have learnt nothing, to set beside a model."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, LlamaConfig
+
+from opclaims.engine.load import untrained
+from opclaims.twins import Twin
+
+_DEPTH = 3  # the fewest layers that have a band. Further sums of sums add nothing
+
+
+def config_in(folder: Path) -> Any:
+    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+def twin_of(config: Any, kind: Twin, dtype: str, seed: int) -> Any:
+    """A module on the CPU."""
+    if kind is Twin.UNTRAINED:
+        return untrained(config, dtype, seed)
+    text = config.get_text_config()
+    width = text.hidden_size
+    shape = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": _DEPTH, "num_attention_heads": 1}
+    return word_sums(LlamaConfig(vocab_size=text.vocab_size, tie_word_embeddings=True, **shape), dtype, seed)
+
+
+def word_sums(config: LlamaConfig, dtype: str, seed: int) -> Any:
+    """With uniform attention and linear MLPs, so that each state is a sum of random word vectors."""
+    module = untrained(
+        LlamaConfig(**config.to_dict() | {"mlp_bias": True, "max_position_embeddings": 2**16}), dtype, seed
+    )
+    with torch.no_grad():
+        for block in module.model.layers:
+            block.self_attn.q_proj.weight.zero_()
+            block.mlp.gate_proj.weight.zero_()
+            block.mlp.gate_proj.bias.fill_(1)
+    return module
