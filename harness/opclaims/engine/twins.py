@@ -28,9 +28,8 @@ def twin_of(config: Any, kind: Twin, dtype: str, seed: int) -> Any:
 
 def word_sums(config: LlamaConfig, dtype: str, seed: int) -> Any:
     """With uniform attention and linear MLPs, so that each state is a sum of random word vectors."""
-    module = untrained(
-        LlamaConfig(**config.to_dict() | {"mlp_bias": True, "max_position_embeddings": 2**16}), dtype, seed
-    )
+    changed: dict[str, Any] = config.to_dict() | {"mlp_bias": True, "max_position_embeddings": 2**16}
+    module = untrained(LlamaConfig(**changed), dtype, seed)
     with torch.no_grad():
         for block in module.model.layers:
             block.self_attn.q_proj.weight.zero_()
