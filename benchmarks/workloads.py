@@ -10,7 +10,7 @@ from opclaims.engine.edits import Edit, Variant
 from opclaims.papers.operators import composition, nulls, readout, sweep
 from opclaims.papers.operators.paradigm import DOSE, Paradigm
 from opclaims.papers.operators.trials import Trial, swap_rows
-from opclaims.terms import COMPONENTS
+from opclaims.terms import COMPONENTS, Scale
 
 
 @dataclass
@@ -50,11 +50,19 @@ def _recorded(paradigm, experiment, generate=0):
 
 
 def _swaps(trials):
+    """With the authors' noise alone, so that the work is what their own code does."""
+
     def build(subject, grid, task):
         paradigm = Paradigm(subject, grid)
-        return _recorded(paradigm, lambda: swap_rows(paradigm, trials(paradigm)))
+        return _recorded(paradigm, lambda: swap_rows(paradigm, [at._replace(redraws=()) for at in trials(paradigm)]))
 
     return build
+
+
+def _battery(paradigm):
+    """The first two of the authors' draws of each null."""
+    trials = nulls._battery(paradigm, Scale.QUICK, paradigm.spread(None), DOSE)
+    return [trial for trial in trials if trial.labels["draw"] < 2]
 
 
 def ladder(subject, grid, task):
@@ -79,7 +87,7 @@ def steering(subject, grid, task):
 
 WORKLOADS = {
     "swap": _swaps(lambda paradigm: [Trial({}, DOSE * paradigm.vectors, paradigm.cells)]),
-    "nulls": _swaps(lambda paradigm: nulls.battery(paradigm, paradigm.spread(None), redraws=2, dose=DOSE)),
+    "nulls": _swaps(_battery),
     "ladder": ladder,
     "sweep": _swaps(lambda paradigm: sweep.layer_trials(paradigm, paradigm.spread(None), DOSE)),
     "capture": capture,
