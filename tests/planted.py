@@ -64,7 +64,20 @@ def within(axes, random):
     return random.normal(3, 1, len(axes)) @ axes
 
 
-def subject(pairs, writes, answer=None, noise=0.1, separable=True):
+def of_operation(pair):
+    return subspace(OPERATIONS.index(pair.operation))
+
+
+def passing(layer, vector):
+    """The MLP writes it and the next attention block takes it away, so the stream holds it at one layer."""
+    return {("mlp", layer): vector, ("attention", layer + 1): -vector}
+
+
+def right_label(pair, corrupted):
+    return pair.modified_label if corrupted else pair.baseline_label
+
+
+def subject(pairs, writes, answer=None, noise=0.1, separable=True, seed=0):
     """`writes(pair, corrupted, random)` gives what blocks add to the stream, by (component, layer).
 
     `answer(pair, corrupted, pushes)` gives the label said when `pushes[layer]` is added to the stream.
@@ -81,7 +94,7 @@ def subject(pairs, writes, answer=None, noise=0.1, separable=True):
         for side, prompts in enumerate(task(pairs).prompts(tokenizer))
         for pair, prompt in zip(pairs, prompts, strict=True)
     }
-    return Subject(lambda: _Model(meanings, writes, answer, noise, separable), lambda: tokenizer)
+    return Subject(lambda: _Model(meanings, writes, answer, noise, separable), lambda: tokenizer, seed=seed)
 
 
 class _Norm(torch.nn.Module):
@@ -111,6 +124,9 @@ class _Model:
                 pushes[list(edit.layers)] += edit.vectors
             said.append(label_axis(self.answer(*self.meanings[prompt], pushes)))
         return SimpleNamespace(logits=np.take_along_axis(np.array(said), np.array(tokens), 1))
+
+    def surviving_share(self, states, vectors):
+        return 1.0
 
     def _states(self, prompt):
         random = np.random.default_rng(prompt)

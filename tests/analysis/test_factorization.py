@@ -11,6 +11,10 @@ shapes = st.tuples(st.integers(2, 7), st.integers(2, 5), st.integers(1, 6))
 seeds = st.integers(0, 1000)
 
 
+def shares(states):
+    return factorization.shares(factorization.squares(states).mean(0))
+
+
 @given(shapes, seeds)
 def test_the_decomposition_is_exact_and_its_shares_sum_to_one(shape, seed):
     states = np.random.default_rng(seed).standard_normal(shape) + 5
@@ -20,7 +24,7 @@ def test_the_decomposition_is_exact_and_its_shares_sum_to_one(shape, seed):
     expected = {
         name: np.square(np.broadcast_to(getattr(factors, name), shape)).sum() / total for name in factors._fields[1:]
     }
-    assert factorization.shares(states) == pytest.approx(expected)
+    assert shares(states) == pytest.approx(expected)
     assert sum(expected.values()) == pytest.approx(1)
 
 
@@ -39,7 +43,7 @@ def test_a_planted_additive_grid_is_recovered(shape, seed):
     factors = factorization.factorize(states)
     assert_allclose(factors.operand[:, 0], operand, atol=1e-12)
     assert_allclose(factors.operator[0], operator, atol=1e-12)
-    assert factorization.shares(states)["interaction"] < 1e-20
+    assert shares(states)["interaction"] < 1e-20
     assert_allclose(factorization.leave_cell_out_least_squares(states), states, atol=1e-10)
 
 

@@ -31,17 +31,17 @@ def test_the_operator_bootstrap_agrees_with_a_plain_loop(operators, seed):
 
     values = np.concatenate(list(cells.values()))
     sources, targets = np.array([pair for pair, own in cells.items() for _ in own]).T
-    found = bootstrap.operator_interval(values, sources, targets)
+    low, high = bootstrap.operator_interval(values, sources, targets)
 
-    assert found["mean"] == pytest.approx(values.mean())
-    assert np.less(replicates, found["low"]).mean() == pytest.approx(0.025, abs=0.012)
-    assert np.greater(replicates, found["high"]).mean() == pytest.approx(0.025, abs=0.012)
+    assert np.less(replicates, low).mean() == pytest.approx(0.025, abs=0.012)
+    assert np.greater(replicates, high).mean() == pytest.approx(0.025, abs=0.012)
 
 
 def test_the_item_bootstraps_have_the_standard_error():
     values = np.random.default_rng(0).standard_normal(400)
-    found = bootstrap.item_interval(values)
-    assert found["high"] - found["low"] == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.05)
+    low, high = bootstrap.item_interval(values)
+    assert (low + high) / 2 == pytest.approx(values.mean(), abs=0.005)
+    assert high - low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.05)
     drawn = bootstrap.resampled_columns([values[:, None], 3 * values[:100, None]])
     assert drawn.std(0)[0] == pytest.approx([values.std() / 20, 3 * values[:100].std() / 10], rel=0.1)
 

@@ -54,7 +54,7 @@ def test_planted_subspaces_are_recovered_and_pass_the_control():
 def test_pure_noise_passes_in_sample_selectivity_and_fails_the_control():
     means = subspaces.matrix(subspaces.in_sample_lengths(noise(), OPERATIONS), OPERATIONS)
     assert subspaces.ratio(means) > 2
-    assert ranks.column_shuffle_p(means)[0] == pytest.approx(1 / 720)
+    assert ranks.column_shuffle_p(means[None])[0] == pytest.approx([1 / 720])
     ratio, p = crossfit_p(noise())
     assert ratio == pytest.approx(1, abs=0.05)
     assert p > 0.05

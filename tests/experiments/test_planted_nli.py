@@ -6,35 +6,33 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import planted
+from opclaims.catalog.subject import Measurement
 from opclaims.errors import Unmeasurable
-from opclaims.papers.nli.contamination import contamination
+from opclaims.papers.nli.crossed import crossed_set
 from opclaims.papers.nli.decoding import decoding
 from opclaims.papers.nli.labels import labels
 from opclaims.papers.nli.localisation import localisation
+from opclaims.papers.nli.selectivity import selectivity
 from opclaims.papers.nli.shortcuts import shortcuts
 from opclaims.stimuli.nli import LABELS
+from opclaims.summaries import Found
 from opclaims.terms import COMPONENTS, Scale
-from planted import DEPTH, GAIN, OPERATIONS, label_axis, subspace, within
+from planted import DEPTH, GAIN, OPERATIONS, label_axis, of_operation, passing, subspace, within
 
 PAIRS = planted.pairs(30)
 CHANCE = approx(1 / len(OPERATIONS), abs=0.15)
 
 
 def measure(experiment, writes, *extras, pairs=PAIRS, **options):
-    return experiment(planted.subject(pairs, writes, **options), planted.task(pairs), Scale.QUICK, *extras)
+    return plain(experiment(planted.subject(pairs, writes, **options), planted.task(pairs), Scale.QUICK, *extras))
 
 
-def of_operation(pair):
-    return subspace(OPERATIONS.index(pair.operation))
+def plain(measurement):
+    return Measurement(measurement.rows, Found.of(measurement.summary, "planted").summary)
 
 
 def of_label(pair):
     return subspace(len(OPERATIONS) + LABELS.index(pair.modified_label))
-
-
-def passing(layer, vector):
-    """The MLP writes it and the next attention block takes it away, so the stream holds it at one layer."""
-    return {("mlp", layer): vector, ("attention", layer + 1): -vector}
 
 
 # Decoding
@@ -67,6 +65,36 @@ def test_a_label_that_comes_two_layers_before_the_operation_peaks_there(decoded)
     assert decoded.summary["residual"]["depth_from_label_peak"] == 2 / (DEPTH - 1)
 
 
+def test_a_random_subspace_of_rank_4_reads_an_operation_in_part_and_nothing_where_there_is_none():
+    def writes(pair, corrupted, random):
+        return passing(3, corrupted * within(of_operation(pair), random) + random.normal(0, 1, planted.WIDTH))
+
+    rows, found = measure(decoding, writes)
+    baseline, residual = rows.query("component == 'residual'").rank_4_random_accuracy.tolist(), found["residual"]
+    assert baseline[:3] + baseline[4:] == [CHANCE] * (DEPTH - 1)
+    assert 0.4 < baseline[3] < residual["random_accuracy"] - 0.1 < residual["accuracy"]["mean"]  # which has 16
+    assert residual["mean_over_layers"]["rank_4_random_accuracy"] == approx(np.mean(baseline))
+
+
+# Selectivity
+
+
+def test_noise_is_selective_in_sample_and_not_on_held_out_pairs():
+    found = measure(selectivity, lambda *prompt: {}).summary
+    for component in COMPONENTS:
+        assert found[component]["squared_ratio"] > 2
+        assert found[component]["heldout_squared_ratio"] == approx(1, abs=0.2)
+
+
+def test_planted_subspaces_are_selective_on_held_out_pairs_by_their_squared_lengths():
+    def writes(pair, corrupted, random):
+        return passing(2, corrupted * random.normal(0, 1, 4) @ of_operation(pair))
+
+    found = measure(selectivity, writes, pairs=planted.pairs(100), noise=0.05).summary["mlp"]
+    assert found["layer"] == 2
+    assert found["heldout_squared_ratio"] == approx(1 / (2 * 0.05**2), rel=0.2)  # a delta has two prompts' noise
+
+
 # Labels
 
 
@@ -77,8 +105,9 @@ def controlled(axes_of):
         sites = [(component, layer) for component in ("attention", "mlp") for layer in range(DEPTH)]
         return {site: corrupted * within(axes_of(pair), random) for site in sites}
 
-    selectivity = {name: {"layer": 2} for name in COMPONENTS}
-    return measure(labels, writes, selectivity, pairs=planted.pairs(100), noise=0.01).summary
+    return measure(
+        labels, writes, {name: {"layer": 2} for name in COMPONENTS}, pairs=planted.pairs(100), noise=0.01
+    ).summary
 
 
 def test_subspaces_that_belong_to_labels_look_selective_until_the_label_is_held_fixed():
@@ -140,6 +169,18 @@ def test_evidence_is_found_at_the_layer_and_in_the_block_that_write_it(writer, i
     assert found["attribution"]["attention_fraction"] == (writer == "attention")
 
 
+def test_the_evidence_curve_removes_a_prior_that_the_plain_lens_reads():
+    def writes(pair, corrupted, random):
+        prior = {("embedding", 0): 7 * label_axis("neutral"), ("mlp", 1): 9 * label_axis("entailment")}
+        return prior | evidence({("mlp", 3): 5})(pair, corrupted, random)
+
+    found = measure(localisation, writes, noise=0).summary
+    assert found["lens"]["by_layer"] == approx(GAIN * np.array([3.5, -5.5, -5.5, -0.5, -0.5]))
+    assert (found["lens"]["peak_depth"], found["lens"]["early_size"]) == approx((0, GAIN * 9))
+    assert found["evidence"]["by_layer"] == approx(GAIN * np.array([0, 0, 0, 5, 5]))
+    assert (found["evidence"]["peak_depth"], found["evidence"]["early_size"]) == approx((0.75, 0))
+
+
 def test_evidence_that_dips_commits_only_after_the_dip():
     amounts = {("embedding", 0): -1, ("attention", 1): 2, ("mlp", 3): -4, ("mlp", 4): 6}
     found = measure(localisation, evidence(amounts), noise=0).summary
@@ -167,81 +208,7 @@ def test_nothing_is_attributed_to_blocks_that_cannot_be_told_apart():
         measure(localisation, evidence({("mlp", 1): 5}), separable=False)
 
 
-# Contamination
-
-STEERABLE = 2  # the one layer at which a push does anything
-OWN = {(name, name) for name in OPERATIONS}
-
-
-def right_label(pair, corrupted):
-    return pair.modified_label if corrupted else pair.baseline_label
-
-
-def competent(pair, corrupted, random):
-    """One direction for each operation, at one layer, and the right answer at the end."""
-    answer = {("mlp", DEPTH - 1): 5 * label_axis(right_label(pair, corrupted))}
-    return passing(STEERABLE, corrupted * random.uniform(1, 9) * of_operation(pair)[0]) | answer
-
-
-def wired(forward=(), inverse=(), astray=()):
-    """Answers that a source's direction moves on a target's pairs, for each (source, target) listed."""
-
-    def answer(pair, corrupted, pushes):
-        along = [subspace(index)[0] @ pushes[STEERABLE] * (-1 if corrupted else 1) for index in range(len(OPERATIONS))]
-        pushed = {(source, pair.operation) for source, size in zip(OPERATIONS, along, strict=True) if size > 15}
-        if pushed & set(astray):
-            [third] = set(LABELS) - {pair.baseline_label, pair.modified_label}
-            return third
-        return right_label(pair, corrupted != bool(pushed & set(inverse if corrupted else forward)))
-
-    return answer
-
-
-def cells(rows, regime, column):
-    moved = rows[(rows.regime == regime) & (rows[column] != 0)]
-    assert (moved.layer == STEERABLE).all() and (moved[column] == 1).all()
-    return set(zip(moved.source, moved.target, strict=True))
-
-
-def test_contamination_shows_in_the_planted_cell_and_regime_and_not_in_its_mirror():
-    forward, inverse = ("specification", "antonymy"), ("antonymy", "negation")
-    rows, found = measure(contamination, competent, answer=wired(OWN | {forward}, OWN | {inverse}))
-    for regime, (source, target) in {"forward": forward, "inverse": inverse}.items():
-        assert cells(rows, regime, "excess_flips") == OWN | {(source, target)}
-        assert not cells(rows, regime, "excess_strays")
-        figures = found[regime]
-        assert figures["matrix"][source] == approx([(name in (source, target)) / DEPTH for name in OPERATIONS])
-        assert [name for name, mean in figures["as_source"].items() if mean["mean"]] == [source]
-        assert [name for name, mean in figures["as_target"].items() if mean["mean"]] == [target]
-        assert figures["cells_above_threshold"] == {"mean": 1, "low": 1, "high": 1}
-        assert figures["effective_layers"] == approx({"own_excess": 1, "other_excess": 1 / 12})
-    assert found["forward"]["same_label_excess"]["mean"] == approx(-1 / DEPTH / 8)  # one of 8 cells across labels
-    assert found["inverse"]["same_label_excess"]["mean"] == approx(1 / DEPTH / 4)  # one of 4 within them
-
-
-def test_a_push_to_the_third_label_is_a_stray_and_not_contamination():
-    rows, found = measure(contamination, competent, answer=wired(OWN, OWN, astray={("negation", "abstraction")}))
-    assert cells(rows, "forward", "excess_flips") == OWN
-    assert cells(rows, "forward", "excess_strays") == {("negation", "abstraction")}
-    assert found["forward"]["stray_matrix"]["negation"] == approx([1 / DEPTH, 0, 0, 0])
-    assert found["forward"]["cells_above_threshold"]["high"] == 0
-
-
-def test_pairs_that_any_push_flips_show_no_excess():
-    def fragile(pair, corrupted, pushes):
-        return right_label(pair, corrupted != pushes.any())
-
-    rows = measure(contamination, competent, answer=fragile).rows
-    assert len(rows) == 2 * len(OPERATIONS) ** 2 * DEPTH
-    assert not rows.excess_flips.any()
-
-
-def test_a_model_that_always_says_entailment_is_not_steered():
-    rows, found = measure(contamination, lambda pair, corrupted, random: {("mlp", 0): 5 * label_axis("entailment")})
-    assert rows.empty and not found["can_do_task"]
-
-
-# Shortcuts
+# Shortcuts, and the crossed set
 
 CROSSED = planted.pairs(30, premise="shared{index}")
 
@@ -249,7 +216,7 @@ CROSSED = planted.pairs(30, premise="shared{index}")
 def decoders(pairs, state):
     """The summary, and the evidence that tells the operation in each split. All the rest must be at chance."""
     subject = planted.subject(pairs + CROSSED, lambda *prompt: passing(2, state(*prompt)))
-    found = shortcuts(subject, planted.task(pairs), Scale.QUICK, {"residual": {"layer": 2}}, CROSSED).summary
+    _, found = plain(shortcuts(subject, planted.task(pairs), Scale.QUICK, {"residual": {"layer": 2}}, CROSSED))
     telling = {}
     for split in ("by_premise", "new_substitutions", "crossed"):
         accuracy = {name: found[split][f"{name}_accuracy"] for name in ("model", "words", "clean", "lengths")}
@@ -261,7 +228,7 @@ def decoders(pairs, state):
 def test_an_operation_that_only_the_deltas_hold_beats_every_shortcut():
     found, telling = decoders(PAIRS, lambda pair, corrupted, random: corrupted * within(of_operation(pair), random))
     assert telling == {"by_premise": {"model"}, "new_substitutions": {"model"}, "crossed": {"model"}}
-    assert min(found["crossed"][f"accuracy_over_{name}"]["low"] for name in ("words", "clean")) > 0.5
+    assert min(found["crossed"][f"accuracy_over_{name}"]["low"] for name in ("words", "all_words", "clean")) > 0.5
 
 
 def test_premises_that_give_the_operation_away_are_caught_in_the_clean_state_and_not_when_crossed():
@@ -289,3 +256,29 @@ def test_a_model_that_only_knows_the_changed_words_fails_on_new_ones():
 def test_lengths_that_give_the_operation_away_are_caught():
     _, telling = decoders(planted.pairs(30, premise="{operation}{index}{padding}"), lambda *prompt: 0)
     assert telling == {"by_premise": {"lengths"}, "new_substitutions": {"lengths"}, "crossed": set()}
+
+
+def test_contexts_that_give_the_operation_away_are_caught_by_all_the_words_and_not_by_the_changed_ones():
+    def state(pair, corrupted, random):
+        return corrupted * within(of_operation(pair), random)
+
+    found, telling = decoders(planted.pairs(30, premise="{operation} {index}"), state)
+    assert telling["by_premise"] == {"model"}
+    assert found["by_premise"]["accuracy_over_words"]["low"] > 0.5
+    assert (found["by_premise"]["all_words_accuracy"], found["crossed"]["all_words_accuracy"]) == (1, CHANCE)
+    assert found["by_premise"]["accuracy_over_all_words"]["high"] <= 0
+
+
+@pytest.mark.parametrize(("axes_of", "expected"), [(of_operation, 1), (of_label, approx(0.5, abs=0.15))])
+def test_the_crossed_set_decodes_within_a_label_only_what_is_more_than_the_label(axes_of, expected):
+    """The task's own pairs always give their operation away, so reading those would show."""
+
+    def writes(pair, corrupted, random):
+        return passing(2, corrupted * within((axes_of if pair in CROSSED else of_operation)(pair), random))
+
+    best = {"residual": {"layer": 2}, "mlp": {"layer": 0}, "attention": {"layer": 3}}
+    subject = planted.subject(PAIRS + CROSSED, writes)
+    _, found = plain(crossed_set(subject, planted.task(PAIRS), Scale.QUICK, best, CROSSED))
+    for name in ("accuracy", "within_neutral_accuracy", "within_contradiction_accuracy"):
+        assert [found["residual"][name], found["attention"][name]] == [expected] * 2
+    assert found["mlp"]["accuracy"] == CHANCE  # nothing is planted at its layer

@@ -84,8 +84,8 @@ def test_with_bos_the_first_position_is_bos_and_the_entity_is_the_operand(gemma)
 def test_the_true_labelling_gives_the_swaps_own_margin(gemma):
     found = labellings.labellings(gemma[1], COUNTRIES, Scale.PAPER)
     assert len(found.rows) == 120
-    assert found.summary["true_margin"] == pytest.approx(
-        swap.swap(gemma[1], COUNTRIES, Scale.PAPER).summary["steered"], abs=1e-5
+    assert found.summary["true_margin"].value == pytest.approx(
+        swap.swap(gemma[1], COUNTRIES, Scale.PAPER).summary["steered"].value, abs=1e-5
     )
 
 
@@ -122,7 +122,7 @@ def test_nli_activations_are_kept_in_slices_that_join_up(gemma, monkeypatch):
 
     def captured():
         subject = Subject(lambda: gemma[1].model, lambda: gemma[1].tokenizer, store)
-        return [Activations(subject, task).read(name) for name in ("mlp/3", "lens", "clean_logits")]
+        return [Activations(subject, task).read(name) for name in ("mlp/3", "lens", "clean_lens")]
 
     whole = captured()
     monkeypatch.setattr("opclaims.papers.nli.activations._SLICE", 5)
