@@ -34,8 +34,8 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           .venv/bin/opclaims report results --out report.html
-          .venv/bin/opclaims report results --markdown >> "$GITHUB_STEP_SUMMARY"
           .venv/bin/opclaims diff snapshots results --markdown >> "$GITHUB_STEP_SUMMARY" || true
+          .venv/bin/opclaims report results --markdown >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
@@ -48,4 +48,6 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: candidate-baselines
-          path: results/*/*/**/*.json
+          path: |
+            results/*/*/**/*.json
+            results/*/*/**/*.gz

@@ -183,8 +183,8 @@ class Pairs:
         fragile = (self.random.gamma(2, 0.5, (50, 1, 1)) * row[:, None] for row in chances)
         outcomes = [SimpleNamespace(flipped=self.random.random(shape) < each) for each in fragile]
         data = SimpleNamespace(over=self.over, depth=layers, task=SimpleNamespace(features={"label groups": False}))
-        matrix = contamination._matrix(SimpleNamespace(data=data, test=self.tested), outcomes, np.arange(layers))
-        return contamination._sizes(data, matrix)
+        steerer = SimpleNamespace(data=data, test=self.tested)
+        return contamination._sizes(steerer, contamination._matrix(steerer, outcomes, np.arange(layers)))
 
     def evidence(self):
         depths = np.linspace(0, 1, 28)

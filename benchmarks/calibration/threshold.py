@@ -9,6 +9,7 @@ from benchmarks.calibration.planted import hits, scatter, verdict
 from scipy.special import ndtri
 
 from opclaims.analysis import factorization, subspaces
+from opclaims.analysis.extremes import largest, positive
 from opclaims.analysis.geometry import cosines
 from opclaims.analysis.resampling import peak
 from opclaims.judging.claims import Claim
@@ -61,11 +62,16 @@ def rare_difference(random, over, rows):
     return RATE("", over.items.difference(1.0 * found["first"] - found["second"], rows.operand, len(rows) // 4)), 0.05
 
 
-def count(random, over, rows):
-    """Every pair flips, but for one whose true margin is zero."""
+def count(random, over, rows, tied):
+    """Every pair flips, but for some whose true margin is zero."""
     pair = rows.groupby(["source", "target"], observed=True).ngroup()
-    means = over.items.means(6 * (pair > 0) + scatter(random, rows), rows.operand, pair)
-    return COUNT("", (means > 0).sum(1)), 19.5
+    return COUNT("", positive(over.items.means(6 * (pair >= tied) + scatter(random, rows), rows.operand, pair))), 19.5
+
+
+def extreme(random, over, rows):
+    """The largest of thirty figures that are all truly zero."""
+    size = rows.operand.nunique()
+    return MARGIN("", largest(over.items.mean(random.standard_normal((size, 30)), range(size)))), 0
 
 
 def place(random, over, rows):
@@ -116,7 +122,9 @@ ON_GRIDS = {
     "a rate of 2%": partial(rate, truth=0.02),
     "one rate against 85% of another": two_rates,
     "a difference of 5 points": rare_difference,
-    "a count of flipped pairs": count,
+    "all pairs flip; one is at zero": partial(count, tied=1),
+    "all pairs flip; all are at zero": partial(count, tied=20),
+    "the largest of thirty": extreme,
     "a peak's place": place,
     "a median rank": rank,
     "a share of variance": share,

@@ -9,7 +9,12 @@ DECODING = ("nli-decodable", "nli-within-label")
 PAPERS_LEAST = 0.848
 
 
-@claim("nli-decodable", domains=NLI, section="RQ1, Table 8")
+@claim(
+    "nli-decodable",
+    domains=NLI,
+    section="RQ1, Table 8",
+    strength=[f"decoding.{component}.accuracy.mean" for component in COMPONENTS],
+)
 def test_the_operation_is_decodable(decoding):
     """At its best layer each component decodes the operation with an accuracy in the paper's range, from 84.8%."""
     assert accurate(min(decoding[component].accuracy.mean for component in COMPONENTS), decoding)
@@ -80,7 +85,12 @@ def test_tsne_shows_no_clean_clusters(clusters):
     assert max(clusters[component].tsne_silhouette for component in COMPONENTS) < 0
 
 
-@claim("nli-within-label", domains=SIX_OPERATIONS, section="D.9")
+@claim(
+    "nli-within-label",
+    domains=SIX_OPERATIONS,
+    section="D.9",
+    strength=[f"crossed_set.residual.within_{label}_accuracy" for label in ("contradiction", "neutral")],
+)
 def test_operations_decode_with_the_label_fixed(decoding, crossed_set):
     """Among the three operations of each label, accuracy is above chance, also where they edit the same sentences."""
     assert min(within_label(crossed_set)) > 1 / 3

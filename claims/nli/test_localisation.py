@@ -6,7 +6,7 @@ from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
 from pytest_opclaims import NEGLIGIBLE, NLI, claim, require
 
 
-@claim("nli-lens-late", domains=NLI, section="RQ4")
+@claim("nli-lens-late", domains=NLI, section="RQ4", strength="localisation.evidence.peak")
 def test_label_evidence_peaks_late(localisation):
     """Under the logit lens, the evidence that a change adds for its label peaks at 59% of the depth or later."""
     assert rising(localisation).peak_depth >= UPPER_NETWORK
@@ -14,9 +14,9 @@ def test_label_evidence_peaks_late(localisation):
 
 @claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", not_about=(GEMMA3,))
 def test_it_stays_flat_for_long(localisation):
-    """Below 55% of the depth, no operation's evidence, either way, reaches 15% of the peak."""
+    """Below 60% of the depth, no operation's evidence, either way, reaches 15% of the peak."""
     evidence = rising(localisation)
-    assert evidence.early_size < NEGLIGIBLE * evidence.peak
+    assert evidence.size_before_onset < NEGLIGIBLE * evidence.peak
 
 
 @claim("nli-lens-onset", domains=NLI, section="RQ4, D.4", across=MODELS)

@@ -8,7 +8,13 @@ from opclaims.terms import COMPONENTS
 from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require_data
 
 
-@claim("nli-selective", domains=NLI, section="RQ1", headline=True)
+@claim(
+    "nli-selective",
+    domains=NLI,
+    section="RQ1",
+    headline=True,
+    strength=[f"selectivity.{component}.heldout_squared_ratio" for component in COMPONENTS],
+)
 def test_peak_selectivity_is_above_one(selectivity):
     """At each component's peak, held-out differences have more energy in their own subspace than others' have."""
     assert min(selectivity[component].heldout_squared_ratio for component in COMPONENTS) > 1

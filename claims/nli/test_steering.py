@@ -19,11 +19,13 @@ def test_steering_induces_the_operations_label(steering):
     assert steering.forward.flip_rate.caa > steering.forward.flip_rate.random
 
 
-@claim("nli-steers-heldout", domains=NLI, control_of="nli-steers-three")
+@claim(
+    "nli-steers-heldout", domains=NLI, control_of="nli-steers-three", strength="heldout_steering.forward.flip_rate.caa"
+)
 def test_it_does_so_at_a_setting_chosen_on_other_pairs(heldout_steering):
-    """With the layer and a scaled dose chosen on other pairs, it flips more clean pairs than equally searched noise."""
+    """With the layer and a scaled dose chosen on other pairs, it flips over 15% of clean pairs, and more than noise."""
     require_nli_competence(heldout_steering)
-    assert heldout_steering.forward.flip_rate.caa > heldout_steering.forward.flip_rate.random
+    assert heldout_steering.forward.flip_rate.caa > max(NEGLIGIBLE, heldout_steering.forward.flip_rate.random)
 
 
 @claim("nli-steers-beyond-label", domains=NLI, control_of="nli-steers-three")
@@ -40,11 +42,16 @@ def test_subtracting_restores_entailment(steering):
     assert steering.inverse.flip_rate.caa > steering.inverse.flip_rate.random
 
 
-@claim("nli-inverse-heldout", domains=NLI, control_of="nli-inverse-steers")
+@claim(
+    "nli-inverse-heldout",
+    domains=NLI,
+    control_of="nli-inverse-steers",
+    strength="heldout_steering.inverse.flip_rate.caa",
+)
 def test_subtracting_works_at_a_setting_chosen_on_other_pairs(heldout_steering):
-    """With the layer and a scaled dose chosen on other pairs, subtracting it restores more labels than noise does."""
+    """Subtracted at a layer and dose chosen on other pairs, it restores over 15% of labels, and more than noise."""
     require_nli_competence(heldout_steering)
-    assert heldout_steering.inverse.flip_rate.caa > heldout_steering.inverse.flip_rate.random
+    assert heldout_steering.inverse.flip_rate.caa > max(NEGLIGIBLE, heldout_steering.inverse.flip_rate.random)
 
 
 @claim("nli-small-alpha", domains=NLI, section="RQ2")

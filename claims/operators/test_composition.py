@@ -7,14 +7,16 @@ from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, claim, require
 NO_DONOR = "even a real donor state says the target under 10% of the time"
 
 
-@claim("op-composed-vs-donor", domains=NARROW, section="4.2", headline=True)
+@claim(
+    "op-composed-vs-donor", domains=NARROW, section="4.2", headline=True, strength="composition.composed.says_target"
+)
 def test_the_composed_state_does_as_well_as_the_donor(composition):
     """Mean + operand + operator says the target at least 85% as often as a real donor state."""
     require_donor(composition)
     assert composition.composed.says_target >= NEARLY_ALL * composition.donor.says_target
 
 
-@claim("op-composed-vs-donor", domains=WIDE, section="4.2", headline=True)
+@claim("op-composed-vs-donor", domains=WIDE, section="4.2", headline=True, strength="equivalence.composed.says_target")
 def test_it_does_so_on_many_operands(equivalence):
     """Mean + operand + operator says the target at least 85% as often as a real donor state."""
     test_the_composed_state_does_as_well_as_the_donor(equivalence)
@@ -64,7 +66,7 @@ def test_the_operator_alone_gets_part_of_the_way(composition):
     assert best < composition.operator.says_target < composition.composed.says_target
 
 
-@claim("op-leave-cell-out", domains=COUNTRY_LIKE, section="4.2")
+@claim("op-leave-cell-out", domains=COUNTRY_LIKE, section="4.2", strength="composition.leave_cell_out.says_target")
 def test_parts_built_without_the_cell_still_generate(composition):
     """Built without the target cell, the state still brings over 15% of the answers that a donor state brings."""
     require_donor(composition)
@@ -86,7 +88,7 @@ def test_parts_built_without_the_cell_trail_the_donor(composition):
     assert composition.leave_cell_out_minus_donor.mean < 0
 
 
-@claim("op-operand-redirect", domains=COUNTRY_LIKE, section="4.2")
+@claim("op-operand-redirect", domains=COUNTRY_LIKE, section="4.2", strength="composition.wrong_operand.says_other")
 def test_another_operands_part_redirects_the_answer(composition):
     """With another operand's part in the composed state, the model says that operand's answer more often."""
     require_donor(composition)

@@ -19,7 +19,7 @@ def test_the_operand_term_helps_on_held_out_cells(geometry):
     assert geometry.error_removed_by_operand.mean > 0
 
 
-@claim("op-operator-dominant", domains=COUNTRY_LIKE, section="4.3, 4.7")
+@claim("op-operator-dominant", domains=COUNTRY_LIKE, section="4.3, 4.7", strength="geometry.query.operator")
 def test_the_operator_dominates_the_query_state(geometry):
     """At the query token the operator holds most of the variance."""
     assert geometry.query.operator > 1 / 2
@@ -77,7 +77,12 @@ def test_their_difference_installs_the_relation(marker):
     assert marker.clean < 0 < marker.steered
 
 
-@claim("op-marker-heldout", domains=RELATIONAL.only("countries", "countries-wide"), control_of="op-marker")
+@claim(
+    "op-marker-heldout",
+    domains=RELATIONAL.only("countries", "countries-wide"),
+    control_of="op-marker",
+    strength=("marker.added.mean", "marker.subtracted.mean"),
+)
 def test_the_marker_works_both_ways_on_other_operands(marker):
     """At the calibrated dose, on operands that did not build it, the marker beats random vectors with either sign."""
     require_data(marker.heldout_operands >= 4, "under four operands have different words for the two operators")

@@ -57,7 +57,7 @@ def test_query_token():
     domains=COUNTRIES,
     section="4.2",
     decided_by=(On("countries-wide", "op-composed-vs-donor"), "op-leave-cell-out", "op-operand-redirect"),
-    caveats="op-composed-needs-trajectory",
+    caveats=("op-composed-needs-trajectory", "op-leave-cell-least-squares"),
 )
 def test_composed_generates():
     """A state composed from the parts says the answer, without its own cell too, and its operand redirects it."""

@@ -65,7 +65,7 @@ def test_the_frozen_dose_works_on_other_operands(calibration):
     assert calibration.band.says_target >= NEARLY_ALL * calibration.ceiling
 
 
-@claim("op-dose-heldout", domains=WIDE, section="4.2")
+@claim("op-dose-heldout", domains=WIDE, section="4.2", strength="frozen_dose.calibrated")
 def test_it_works_on_many_other_operands(frozen_dose):
     """A dose chosen on other operands says the target at least 85% as often as clean prompts say their own answer."""
     require_ceiling(frozen_dose.ceiling)

@@ -1,12 +1,13 @@
 """Section 4.1: where the vector must land, and how the effect follows the dose."""
 
 from opclaims.papers.operators.criteria import COUNTRY_LIKE
+from opclaims.papers.operators.terms import QWEN3_LARGE, QWEN3_SMALL
 from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, claim, require
 
 NO_EFFECT = "steering has no effect to compare with"
 
 
-@claim("op-query-suffices", domains=COUNTRY_LIKE, section="4.1")
+@claim("op-query-suffices", domains=COUNTRY_LIKE, section="4.1", strength="sites.band_query.shift.mean")
 def test_the_query_token_gives_the_full_effect(sites):
     """Steering the query token alone gives at least 85% of the shift from steering every position."""
     require_turned(sites, sites.band_all)
@@ -19,7 +20,12 @@ def test_the_query_token_costs_less_off_task(sites):
     assert sites.band_query.offtask_kl < NEGLIGIBLE * sites.band_all.offtask_kl
 
 
-@claim("op-query-kl-per-edited-token", domains=COUNTRY_LIKE, control_of="op-query-low-kl")
+@claim(
+    "op-query-kl-per-edited-token",
+    domains=COUNTRY_LIKE,
+    control_of="op-query-low-kl",
+    broken_on=(QWEN3_SMALL, QWEN3_LARGE),
+)
 def test_the_saving_is_more_than_the_passages_length(sites):
     """Counted over the edited tokens alone, steering the last token still costs under 15% as much off task."""
     assert sites.band_query.offtask_kl_per_edited_token < NEGLIGIBLE * sites.band_all.offtask_kl_per_edited_token

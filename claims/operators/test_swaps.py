@@ -5,8 +5,20 @@ from opclaims.papers.operators.terms import GEMMA2, MODELS, QWEN3_LARGE, QWEN3_S
 from pytest_opclaims import NEGLIGIBLE, RELATIONAL, claim, require, require_data
 
 
-@claim("op-swap-flips", domains=RELATIONAL, section="4.1, 4.7", headline=True)
-@claim("op-animals-swap", domains=ANIMALS, section="4.5", repeats="op-swap-flips")
+@claim(
+    "op-swap-flips",
+    domains=RELATIONAL,
+    section="4.1, 4.7",
+    headline=True,
+    strength=("swap.flipped_pairs", "swap.effect"),
+)
+@claim(
+    "op-animals-swap",
+    domains=ANIMALS,
+    section="4.5",
+    repeats="op-swap-flips",
+    strength=("swap.flipped_pairs", "swap.effect"),
+)
 def test_every_swap_flips_the_margin(swap):
     """Adding v(target) - v(source) makes the model prefer the target's answer, for every ordered pair."""
     assert swap.flipped_pairs == swap.pairs

@@ -10,7 +10,7 @@ def test_directions_transfer_to_unseen_operands(heldout):
     assert heldout.flipped_pairs == heldout.pairs
 
 
-@claim("op-animals-heldout", domains=ANIMALS, section="4.5")
+@claim("op-animals-heldout", domains=ANIMALS, section="4.5", strength="heldout.effect")
 def test_directions_transfer_to_unseen_animals(heldout):
     """Built on half of the animals, the directions flip every pair on the rest, with at least 85% of the effect."""
     assert heldout.flipped_pairs == heldout.pairs
@@ -60,6 +60,7 @@ def test_directions_survive_rewording(wording):
     "op-heldout-calibrated",
     domains=RELATIONAL,
     control_of=("op-heldout", "op-heldout-partitions", "op-leave-country-out", "op-animals-heldout"),
+    strength="calibrated.heldout.own_answer_gain.mean",
 )
 def test_held_out_transfer_needs_the_operand(calibrated):
     """At the calibrated dose, held-out operands get their own answer more often than an unrelated prompt does."""
@@ -70,13 +71,19 @@ def test_held_out_transfer_needs_the_operand(calibrated):
     "op-frames-calibrated",
     domains=RELATIONAL.having("frames"),
     control_of=("op-frames", "op-frame-invariant", "op-animals-frames"),
+    strength="calibrated.frames.own_answer_gain.mean",
 )
 def test_transfer_across_frames_needs_the_operand(calibrated):
     """At the calibrated dose, prompts in other frames get their own answer more often than an unrelated one does."""
     needs_the_operand(calibrated.frames)
 
 
-@claim("op-lexical-calibrated", domains=RELATIONAL.having("rewording"), control_of="op-lexical")
+@claim(
+    "op-lexical-calibrated",
+    domains=RELATIONAL.having("rewording"),
+    control_of="op-lexical",
+    strength="calibrated.wording.own_answer_gain.mean",
+)
 def test_transfer_across_wordings_needs_the_operand(calibrated):
     """At the calibrated dose, reworded prompts get their own answer more often than an unrelated one does."""
     needs_the_operand(calibrated.wording)

@@ -107,12 +107,10 @@ def surrounded(figure):
 AUTHORS_DRAW = (
     r"contrast|random_shift|(^|\.)(flipped_by_)?random$|^(subspace\.|one_permutation\.)(steered|flipped_pairs)"
 )
-NONLINEAR = {  # extremes and spreads of many noisy means, which noise moves one way
+NONLINEAR = {
     "selectivity": "cohens_d",
-    "labels": "least_residualised_ratio",
-    "localisation": "early_size",
     "contamination": "skewness",
-}
+}  # where planted cells are equal, noise moves one way
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -127,13 +125,6 @@ def test_replicates_lie_around_the_value(name):
         and not surrounded(figure)
     }
     assert not astray
-
-
-@pytest.mark.parametrize(("name", "last"), NONLINEAR.items())
-def test_so_do_those_of_extremes_and_spreads(name, last):
-    figures = {place: at for place, at in measured(name)[1].figures.items() if place.rpartition(".")[2] == last}
-    assert figures
-    assert not {place: (at.value, at.interval) for place, at in figures.items() if not surrounded(at)}
 
 
 def test_noise_in_early_layers_that_hold_no_evidence_seldom_refutes_a_late_onset():

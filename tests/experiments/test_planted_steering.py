@@ -130,7 +130,8 @@ def test_interference_is_judged_as_planted(moved, sparse, whatever_the_label):
     expected = {
         "nli-contamination-sparse": sparse,
         "nli-contamination-effective-layers": sparse,
-        "nli-label-contamination": whatever_the_label,
+        # Averaged over the idle layers too, 15% of the effect is within what these pairs could hide.
+        "nli-label-contamination": whatever_the_label.replace("holds", "inconclusive"),
         "nli-label-contamination-bounded": whatever_the_label,
     }
     assert outcomes(expected, wired(moved)) == list(expected.values())

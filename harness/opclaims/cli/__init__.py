@@ -71,8 +71,21 @@ def _parser(loading: argparse.ArgumentParser) -> argparse.ArgumentParser:
     for side in ("old", "new"):
         command.add_argument(side, type=Path, metavar=side.upper(), help="a results folder or a snapshot folder")
     command.add_argument("--markdown", action="store_true", help="write Markdown")
-    command.add_argument("--all", action="store_true", help="list every number that moved, not the largest 15")
+    command.add_argument("--all", action="store_true", help="list everything, the drift included")
+    options.declare(command.add_argument, options.TOLERANCE)
     command.set_defaults(command=commands.diff)
+
+    command = add("compare", help="set two or more models side by side, in the order given")
+    command.add_argument("results", type=Path, nargs="+", metavar="RESULTS", help="a run, or a model's snapshots")
+    command.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=".csv, .parquet, .svg, .pdf, .png or .html; repeats",
+    )
+    command.set_defaults(command=commands.compare)
 
     command = add("report", help="write a run as one HTML file")
     command.add_argument(

@@ -12,9 +12,11 @@ from opclaims.errors import OpclaimsError
 from opclaims.figures import counted
 from opclaims.folders import CLAIMS, cache_folder
 from opclaims.names import slug
+from opclaims.records import changes
 from opclaims.records.diff import compare_folders
 from opclaims.records.export import check_export_path, export
 from opclaims.records.results_file import latest_run, read_results, run_folder
+from opclaims.records.tolerances import Tolerances
 from opclaims.report import abstract
 from opclaims.results import preflight
 from opclaims.runs import options
@@ -69,9 +71,27 @@ def explain(namespace: Namespace) -> int:
 
 
 def diff(namespace: Namespace) -> int:
-    comparison = compare_folders(namespace.old, namespace.new)
-    print(comparison.render(namespace.markdown, limit=sys.maxsize if namespace.all else 15))
+    tolerances = Tolerances.parse(options.given(namespace).get("tolerance", ()))
+    comparison = compare_folders(namespace.old, namespace.new, tolerances)
+    render = changes.markdown if namespace.markdown else changes.text
+    print(render(comparison, None) if namespace.all else render(comparison))
     return 2 if comparison.gaps else int(comparison.drifted)
+
+
+def compare(namespace: Namespace) -> int:
+    from opclaims.records.series import read_series
+    from opclaims.report import series
+
+    for path in namespace.out:
+        series.check_path(path)
+    found = read_series(namespace.results)
+    verdicts = series.changed_verdicts(found)
+    print("No finding or verdict differs." if verdicts.empty else verdicts.to_string(), end="\n\n")
+    print(series.table(found).to_string(), series.key(found), sep="\n\n")
+    for path in namespace.out:
+        series.write(found, path)
+        print(path)
+    return 0
 
 
 def report(namespace: Namespace) -> int:

@@ -16,7 +16,7 @@ from opclaims.stimuli.domains import Domain
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_LISTS = ("control_of", "about", "not_about", "across", "broken_on", "decided_by", "caveats")
+_LISTS = ("control_of", "about", "not_about", "across", "broken_on", "strength", "decided_by", "caveats")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,7 @@ class Claim:
     broken_on: tuple[str, ...] = ()  # models on which the authors' own data refute it
     slow: str = ""  # one of its paper's slow markers; it runs only when that is named
     uses_weights: bool = True
+    strength: tuple[str, ...] = ()  # figures of its own tables, as "swap.effect", whose fall is a regression
     description: bool = False  # of one model's numbers: judged on its paper's models, and elsewhere only shown
     repeats: str = ""  # the claim that it is, on one domain. The two count once
     since: str = ""  # the release of opclaims that added it, so that an older baseline is not expected to hold it

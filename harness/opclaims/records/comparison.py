@@ -1,21 +1,26 @@
-"""What differs between two sets of records: first the causes, then the verdicts, then the numbers."""
+"""What differs between two sets of records: the causes, the verdicts, and the figures."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opclaims.figures import leaves, shown
-from opclaims.kinds import KINDS, MARGIN
-from opclaims.records.files import SUBJECT
+from opclaims.figures import leaves
+from opclaims.kinds import KINDS, MARGIN, Figure
+from opclaims.records import causes
+from opclaims.records.files import JUDGED, Record
+from opclaims.records.paired import Difference, with_intervals
+from opclaims.records.tolerances import Tolerances
 from opclaims.releases import latest, predates
 from opclaims.summaries import holder
 
-_NAMED = 6  # stimuli named in a cause
 _WOBBLE = 0.1  # how far numerical noise can move a share of replicates
 
 
 class Move(NamedTuple):
+    """A figure beyond its numerical tolerance."""
+
     excess: float  # the change, in tolerances
     place: str
     old: Any
@@ -23,128 +28,121 @@ class Move(NamedTuple):
     allowed: float
 
 
+class Turn(NamedTuple):
+    """A verdict, or a finding's outcome, that changed."""
+
+    is_claim: bool
+    place: str
+    old: str
+    new: str
+
+
 @dataclass
 class Comparison:
-    causes: list[str] = field(default_factory=list)  # changes of provenance, which alone are not drift
-    verdicts: list[tuple[str, str, str]] = field(default_factory=list)
+    tolerances: Tolerances = field(default_factory=Tolerances)
+    causes: dict[str, None] = field(default_factory=dict)  # changes of provenance, which alone are not drift
+    turns: list[Turn] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)  # figures that only one side has
     redefined: list[str] = field(default_factory=list)  # what a release between the two added or redefined
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # what should have been compared, and was not
-    compared: int = 0
-    outdated: bool = False  # the old record is of another model, other data or another criterion
+    figures: int = 0  # how many were compared
+    verdicts: int = 0
+    other_subject: bool = False  # the old records are of another model, or of other data
+    outdated: bool = False  # an old record says something else of itself, whatever its figures
+    _tables: dict[str, tuple[Record, Record]] = field(default_factory=dict)
+    _read: dict[str, dict[str, bool]] = field(default_factory=lambda: defaultdict(dict))  # and whether it decides
 
     @property
     def drifted(self) -> bool:
-        return bool(self.verdicts or self.moves or self.unmatched)
+        return bool(self.turns or self.moves or self.unmatched)
 
-    def add(self, place: Path, old: dict[str, Any], new: dict[str, Any]) -> "Comparison":
+    @property
+    def compared(self) -> int:
+        return self.figures + self.verdicts
+
+    def add(self, place: Path, old: Record, new: Record) -> "Comparison":
         """Compare two records of one kind."""
-        name = place.with_suffix("").as_posix()
-        self.outdated |= any(old.get(key) != new.get(key) for key in ("release", "since", "criterion", "reads"))
-        if "stimuli" in new:
-            self._stimuli(place.parent.as_posix(), old.get("stimuli", {}), new["stimuli"])
-            return self
-        if _is_redefined(old, new):
-            self.redefined.append(name.replace("/verdicts/", "/"))
-            return self
-        before, after = old.get("provenance", {}), new.get("provenance", {})
-        for key in SUBJECT if "verdict" in new else (*SUBJECT, "data"):
-            if before.get(key) != after.get(key):
-                self._other(key)
-        if "verdict" in new:
-            if len({side["criterion"] for side in (old, new) if "criterion" in side}) > 1:
-                self._cause(f"the criterion of {place.stem}")
-            self.compared += 1
-            if old.get("verdict") != new["verdict"] and not wobbles(old, new):
-                self.verdicts.append((name.replace("/verdicts/", "/"), old.get("verdict", "none"), new["verdict"]))
+        name = place.with_suffix("").as_posix().replace("/verdicts/", "/")
+        self.outdated |= _identity(old.content) != _identity(new.content)
+        if "stimuli" in new.content:
+            self._other(*causes.of_stimuli(place.parent.as_posix(), old, new))
+        elif _is_redefined(old.content, new.content):
+            self.redefined.append(name)
+        elif "verdict" in new.content:
+            self._other(*causes.of_subject(old, new))
+            self._verdict(place, name, old.content, new.content)
         else:
-            self._machinery(before, after)
-            self.outdated |= before.get("token_ids") != after.get("token_ids") or _types(old) != _types(new)
-            self._numbers(name, old, new, before.get("dtype") == after.get("dtype") == "float32")
+            self._other(*causes.of_subject(old, new))
+            self.causes |= dict.fromkeys(causes.of_machinery(old, new))
+            self._tables[name] = old, new
+            self._numbers(name, old.content, new.content)
         return self
 
-    def _cause(self, cause: str) -> None:
-        if cause not in self.causes:
-            self.causes.append(cause)
+    def attend_to(self, place: Path, verdict: dict[str, Any], deciding: bool = True) -> None:
+        """Pair the figures that a verdict's claim reads."""
+        for key, decides in (("reads", False), ("strength", deciding)):
+            for table, names in verdict.get(key, {}).items():
+                own = self._read[(place.parent.parent.parent / table).as_posix()]
+                own |= {name: decides or own.get(name, False) for name in names}
 
-    def _other(self, cause: str) -> None:
-        self._cause(cause)
-        self.outdated = True
+    def differences(self) -> list[Difference]:
+        """Of each figure that a claim reads, where both sides have its replicates."""
+        found = []
+        for table, (old, new) in self._tables.items():
+            before, after = (_figures(side, self._read[table]) for side in (old, new))
+            for name in sorted(before.keys() & after.keys()):
+                allowed = self._allowed(after[name].kind.name, before[name].value, old.content, new.content)
+                beyond = abs(after[name].value - before[name].value) > allowed
+                found.append(Difference(table, name, before[name], after[name], beyond, self._read[table][name]))
+        return with_intervals(found, self.tolerances.regression)
 
-    def _machinery(self, old: dict[str, Any], new: dict[str, Any]) -> None:
-        before, after = ({**side, **side.get("libraries", {})} for side in (old, new))
-        for key in (
-            "dtype",
-            "scale",
-            "seed",
-            "device",
-            *sorted({*old.get("libraries", ()), *new.get("libraries", ())}),
-        ):
-            if before.get(key) != after.get(key):
-                self._cause(f"{key}: {before.get(key, 'none')} -> {after.get(key, 'none')}")
+    def unpaired(self) -> list[str]:
+        """The deciding figures that are gone, or have no replicates on one side."""
+        lacking = []
+        for table, sides in self._tables.items():
+            deciding = {name: True for name, decides in self._read[table].items() if decides}
+            before, after = (_figures(side, deciding) for side in sides)
+            lacking += [f"{table} {name}" for name in deciding if name not in before or name not in after]
+        return lacking
 
-    def _stimuli(self, domain: str, old: dict[str, str], new: dict[str, str]) -> None:
-        changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-        edited = {name for name in changed if old.get(name, "").split(":")[0] != new.get(name, "").split(":")[0]}
-        retokenized = [name for name in changed if name not in edited]
-        for names, what in ((sorted(edited), "edited, added or removed"), (retokenized, "tokenize differently")):
-            if names:
-                listed = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
-                self._other(f"{domain}: {len(names)} of {len({**old, **new})} stimuli {what}: {listed}")
+    def _other(self, *found: str) -> None:
+        self.causes |= dict.fromkeys(found)
+        self.other_subject |= bool(found)
 
-    def _numbers(self, name: str, old: dict[str, Any], new: dict[str, Any], exact: bool) -> None:
+    def _verdict(self, place: Path, name: str, old: dict[str, Any], new: dict[str, Any]) -> None:
+        if len({side["criterion"] for side in (old, new) if "criterion" in side}) > 1:
+            self.causes[f"the criterion of {place.stem}"] = None
+        self.verdicts += 1
+        self.attend_to(place, old)
+        self.attend_to(place, new, deciding=False)
+        if old.get("verdict") != new["verdict"] and not wobbles(old, new):
+            self.turns.append(Turn(place.parent.name == JUDGED[0], name, old.get("verdict", "none"), new["verdict"]))
+
+    def _numbers(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> None:
         before, after = (dict(leaves(side.get("summary", {}))) for side in (old, new))
-        earlier, later = (new, old) if predates(new["release"], old.get("release", "")) else (old, new)
-        added = set(dict(leaves(later.get("summary", {})))) - (before.keys() & after.keys())
-        added = added if old.get("release") != new["release"] else set()
+        earlier, later = (new, old) if predates(new["release"], old["release"]) else (old, new)
+        lone, added = before.keys() ^ after.keys(), set[str]()
+        if old["release"] != new["release"]:
+            added = lone & (after if later is new else before).keys()
         self.redefined += [f"{name} {path}" for path in sorted(added)]
-        self.unmatched += [f"{name} {path}" for path in sorted((before.keys() ^ after.keys()) - added)]
+        self.unmatched += [f"{name} {path}" for path in sorted(lone - added)]
         for path in sorted(before.keys() & after.keys()):
             was, figure = (holder(side.get("figures", {}), path) or {} for side in (earlier, later))
             # A best layer may jump on a near-tie. Its curve is compared, and what was read there is not.
             if "layer" in figure and was.get("layer", figure["layer"]) != figure["layer"]:
                 continue
-            self.compared += 1
-            if before[path] == after[path]:
-                continue
-            numeric = all(isinstance(side[path], int | float) for side in (before, after))
-            allowed = KINDS[figure.get("kind", MARGIN.name)].allowed(before[path], exact) if numeric else 0.0
-            excess = abs(after[path] - before[path]) / allowed if allowed else math.inf
-            if excess > 1:
-                self.moves.append(Move(excess, f"{name} {path}", before[path], after[path], allowed))
+            self.figures += 1
+            if before[path] != after[path]:
+                numeric = all(isinstance(side[path], int | float) for side in (before, after))
+                allowed = self._allowed(figure.get("kind", MARGIN.name), before[path], old, new) if numeric else 0.0
+                excess = abs(after[path] - before[path]) / allowed if allowed else math.inf
+                self.moves += [Move(excess, f"{name} {path}", before[path], after[path], allowed)] * (excess > 1)
 
-    def render(self, markdown: bool = False, limit: int = 15) -> str:
-        moves = [
-            f"{move.place}: {shown(move.old)} -> {shown(move.new)}"
-            + (f" ({move.excess:.1f} times the tolerance of {move.allowed:.2g})" if move.allowed else "")
-            for move in sorted(self.moves, key=lambda move: -move.excess)
-        ]
-        sections = {
-            "What changed": self.causes or ["nothing that is recorded: suspect the code"] * self.drifted,
-            "Verdicts that changed": [f"{place}: {old} -> {new}" for place, old, new in self.verdicts],
-            "Numbers that moved": moves,
-            "Figures on one side only": self.unmatched,
-            "Not compared": self.gaps,
-            "Added or redefined by a later release, and so not drift": self.redefined,
-            "Notes": self.notes,
-        }
-        lines = []
-        for title, items in sections.items():
-            if items:
-                cut = limit if any(items is long for long in (moves, self.unmatched, self.redefined)) else len(items)
-                listed = [f"`{item.replace('`', ' ')}`" if markdown else item for item in items[:cut]]
-                listed += [f"and {len(items) - cut} more"] * (len(items) > cut)
-                lines += [f"### {title}\n" if markdown else f"{title}:", *(f"- {item}" for item in listed), ""]
-        return "\n".join([*lines, self._conclusion()])
-
-    def _conclusion(self) -> str:
-        changed = len(self.verdicts) + len(self.moves) + len(self.unmatched)
-        whole = f"{self.compared + len(self.unmatched)} figures and verdicts"
-        if self.gaps:
-            return f"The comparison is incomplete. Of the {whole} that it has, {changed} drifted."
-        return f"Drift in {changed} of {whole}." if changed else f"No drift in {whole}."
+    def _allowed(self, kind: str, baseline: float, *sides: dict[str, Any]) -> float:
+        float32 = all(side.get("provenance", {}).get("dtype") == "float32" for side in sides)
+        return self.tolerances.allowed(kind, baseline, float32)
 
 
 def wobbles(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -154,14 +152,25 @@ def wobbles(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return old.get("criterion") == new.get("criterion") and 0 < max(moves, default=0) <= _WOBBLE
 
 
+def _figures(record: Record, names: dict[str, bool]) -> dict[str, Figure]:
+    """Those of the named numbers that can be paired. Format 1 has no replicates, and a file of them can be lost."""
+    if record.content["format"] == 1 or not names:
+        return {}
+    values, replicates, found = dict(leaves(record.content.get("summary", {}))), record.bulk(), {}
+    for name in names:
+        typed = holder(record.content.get("figures", {}), name)
+        if typed and isinstance(values.get(name), int | float) and ("interval" in typed) == (name in replicates):
+            found[name] = Figure(KINDS[typed["kind"]], typed["words"], values[name], tuple(replicates.get(name, ())))
+    return found
+
+
 def _is_redefined(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    releases, since = (
-        {side.get("release", "") for side in (old, new)},
-        latest(old.get("since", ""), new.get("since", "")),
-    )
+    releases, since = {old["release"], new["release"]}, latest(old.get("since", ""), new.get("since", ""))
     reworded = len(releases) > 1 and old.get("criterion") != new.get("criterion")
     return reworded or any(predates(release, since) for release in releases)
 
 
-def _types(record: dict[str, Any]) -> dict[str, tuple[str, str]]:
-    return {name: (figure["kind"], figure["words"]) for name, figure in record.get("figures", {}).items()}
+def _identity(record: dict[str, Any]) -> list[object]:
+    types = {name: (figure["kind"], figure["words"]) for name, figure in record.get("figures", {}).items()}
+    keys = ("release", "since", "criterion", "strength", "stimuli", "vocabulary")
+    return [types, record.get("provenance", {}).get("token_ids"), *map(record.get, keys)]

@@ -7,27 +7,23 @@ from typing import Any
 
 from opclaims.errors import DataError
 from opclaims.records.comparison import Comparison
-from opclaims.records.files import JUDGED, STIMULI, read_record
+from opclaims.records.files import JUDGED, STIMULI, Record
 from opclaims.records.results_file import latest_run, read_results
+from opclaims.records.tolerances import Tolerances
 
 _DTYPE_AND_SCALE = re.compile(r"(float32|bfloat16|float16)-(quick|paper)(-seed\d+)?")
 
 Tree = dict[str, Any]  # model, dtype and scale, domain, then each record's path by its place
 
 
-def compare_folders(old: Path, new: Path) -> Comparison:
-    comparison = Comparison()
-    before, after = (_read(path, side, comparison) for path, side in ((old, "old"), (new, "new")))
+def compare_folders(old: Path, new: Path, tolerances: Tolerances) -> Comparison:
+    comparison = Comparison(tolerances)
+    before, after = (read_tree(path, f"the {side} run", comparison.gaps) for path, side in ((old, "old"), (new, "new")))
     used = set()
-    models = _paired(before, after, lambda model: "" if len(before) == len(after) == 1 else model)
-    for model, own, other in models:
-        kinds = list(_paired(own, other, lambda kind: kind.partition("-")[2]))
+    for model, own, other in _paired(before, after, lambda model: "" if len(before) == len(after) == 1 else model):
+        kinds = list(_paired(own, other, scale_of))
         for kind, one, two in kinds:
-            prefix = Path(*[model] * (len(after) > 1), *[kind] * (len(kinds) > 1))
-            for domain, earlier, later in _paired(one, two, lambda domain: re.sub(r"-[0-9a-f]{6}\b", "", domain)):
-                for place in sorted(earlier.keys() & later.keys()):
-                    comparison.add(prefix / domain / place, read_record(earlier[place]), read_record(later[place]))
-                    used |= {earlier[place], later[place]}
+            used |= add_domains(comparison, Path(*[model] * (len(after) > 1), *[kind] * (len(kinds) > 1)), one, two)
     # Snapshots may hold more models than one run measures. Any other side must have all of its models compared.
     is_run = {"old": bool(latest_run(old)), "new": bool(latest_run(new))}
     for side, tree in (("old", before), ("new", after)):
@@ -43,15 +39,31 @@ def compare_folders(old: Path, new: Path) -> Comparison:
     return comparison
 
 
-def _read(folder: Path, side: str, comparison: Comparison) -> Tree:
+def add_domains(comparison: Comparison, prefix: Path, old: Tree, new: Tree) -> set[Path]:
+    """Compare two models' domains, at one scale. Returns the files that had a counterpart."""
+    used = set()
+    for domain, earlier, later in _paired(old, new, lambda domain: re.sub(r"-[0-9a-f]{6}\b", "", domain)):
+        for place in sorted(earlier.keys() & later.keys()):
+            comparison.add(prefix / domain / place, Record.read(earlier[place]), Record.read(later[place]))
+            used |= {earlier[place], later[place]}
+    return used
+
+
+def scale_of(kind: str) -> str:
+    """A folder's name without its dtype."""
+    return kind.partition("-")[2]
+
+
+def read_tree(folder: Path, name: str, gaps: list[str]) -> Tree:
+    """What is wrong with a run, which is called `name`, is added to `gaps`."""
     if not folder.is_dir():
         raise DataError(f"{folder}: no such folder")
     tree: Tree = {}
     if run := latest_run(folder):
         folder, results = run, read_results(run)
         tree = {model["folder"]: {} for model in results["models"]}
-        comparison.gaps += [f"the {side} run is unfinished: {run}"] * (not results["finished"])
-        comparison.gaps += [f"the {side} run had an error: {at['model']}: {at['error']}" for at in results["errors"]]
+        gaps += [f"{name} is unfinished: {run}"] * (not results["finished"])
+        gaps += [f"{name} had an error: {at['model']}: {at['error']}" for at in results["errors"]]
     for path in sorted(folder.resolve().rglob("*.json")):
         parts = path.parts[-5:] if path.parent.name in JUDGED else path.parts[-4:]
         if len(parts) >= 4 and _DTYPE_AND_SCALE.fullmatch(parts[1]):

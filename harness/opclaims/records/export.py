@@ -9,11 +9,13 @@ from opclaims.writing import replacing
 if TYPE_CHECKING:
     import pandas as pd
 
+ROW_FORMATS = (".csv", ".parquet")
+
 _FORMULA = r"^(?=[\t\r]|\s*[=+\-@])"
 
 
 def check_export_path(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
+    if path.suffix.lower() not in ROW_FORMATS:
         raise OpclaimsError(f"{path}: rows are written as .csv or .parquet")
 
 

@@ -3,6 +3,7 @@
 <model>/<dtype>-<scale>/<domain>/<experiment>.json
 <model>/<dtype>-<scale>/<domain>/<experiment>.replicates.gz
 <model>/<dtype>-<scale>/<domain>/stimuli.json
+<model>/<dtype>-<scale>/<domain>/stimuli.tokens.gz
 <model>/<dtype>-<scale>/<domain>/verdicts/<claim>.json
 <model>/<dtype>-<scale>/<domain>/findings/<finding>.json
 """
@@ -10,47 +11,57 @@
 import gzip
 import json
 import math
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, RootModel
 
-from opclaims.errors import DataError
+from opclaims.errors import DataError, first_line
 from opclaims.figures import leaves, rounded
 from opclaims.judging.claims import Claim
 from opclaims.judging.findings import Finding
-from opclaims.kinds import KINDS
+from opclaims.kinds import KINDS, REPLICATES
 from opclaims.names import safe
 from opclaims.records import migration
 from opclaims.releases import latest, this_release
 from opclaims.results.tables import Table
+from opclaims.stimuli.base import Stimuli
 from opclaims.stimuli.files import parse_json, read_exactly, validate
+from opclaims.stimuli.tokens import Tokenizer
 from opclaims.writing import replacing, to_json, write_text
 
 FORMAT = 2
 STIMULI = "stimuli.json"
 SUBJECT = ("weights", "adapter", "tokenizer")  # the provenance that says which model was measured
 JUDGED = ("verdicts", "findings")  # the folders under a domain's
+_MOST_BULK = 2**29  # bytes, unpacked. The tokens of 50,000 pairs under the shipped prompt take a fifth
 RULE_SINCE = "0.2.0"  # the release that last changed how a criterion becomes a verdict
 
 
 class Record(NamedTuple):
+    """Its bulk, a table's replicates or the stimuli's tokens, is kept apart, so that a change to it can be read."""
+
     place: Path  # under <model>/<dtype>-<scale>
     content: dict[str, Any]
-    replicates: Mapping[str, Sequence[float]] = {}  # kept apart, so that a change to the content can be read
+    bulk: Callable[[], Mapping[str, Any]] = dict
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        schema = _Tokens if path.name == STIMULI else _Replicates
+        return cls(path, read_record(path), cache(partial(_read_bulk, bulk_path(path), schema)))
 
     def write(self, path: Path) -> None:
-        if self.replicates:
-            with replacing(replicates_path(path)) as draft:
-                draft.write_bytes(
-                    gzip.compress(json.dumps(self.replicates, separators=(",", ":")).encode(), 4, mtime=0)
-                )
+        if bulk := self.bulk():
+            with replacing(bulk_path(path)) as draft:
+                draft.write_bytes(gzip.compress(json.dumps(bulk, separators=(",", ":")).encode(), 4, mtime=0))
         write_text(path, to_json(self.content))
 
 
-def replicates_path(path: Path) -> Path:
-    return path.with_suffix(".replicates.gz")
+def bulk_path(path: Path) -> Path:
+    return path.with_suffix(".tokens.gz" if path.name == STIMULI else ".replicates.gz")
 
 
 def heading(since: str = "") -> dict[str, Any]:
@@ -65,11 +76,26 @@ def table_place(domain_folder: str, experiment: str) -> Path:
 def table_record(domain_folder: str, table: Table, since: str = "") -> Record:
     stored = table.found.to_json()
     content = {"provenance": table.provenance, "summary": rounded(stored["summary"]), "figures": stored["figures"]}
-    return Record(table_place(domain_folder, table.experiment), heading(since) | content, stored["replicates"])
+    return Record(table_place(domain_folder, table.experiment), heading(since) | content, lambda: stored["replicates"])
 
 
-def stimuli_record(domain_folder: str, table: Table) -> Record:
-    return Record(Path(domain_folder, STIMULI), heading() | {"stimuli": table.token_ids})
+def stimuli_record(domain_folder: str, table: Table, stimuli: Stimuli, tokenizer: Tokenizer) -> Record:
+    @cache
+    def tokens() -> dict[str, Any]:
+        ids = {name: _flat(own) for name, (_, own) in stimuli.tokenized(tokenizer).items()}
+        used = sorted({id for own in ids.values() for id in own})
+        return {"ids": ids, "tokens": dict(zip(map(str, used), tokenizer.decode([[id] for id in used]), strict=True))}
+
+    vocabulary = {"size": len(tokenizer._wrapped), "added": sorted(tokenizer._wrapped.get_added_vocab())}
+    return Record(
+        Path(domain_folder, STIMULI), heading() | {"stimuli": table.token_ids, "vocabulary": vocabulary}, tokens
+    )
+
+
+def _flat(ids: Any) -> list[int]:
+    if not isinstance(ids, list | tuple):
+        return [ids] * isinstance(ids, int)
+    return list(ids) if all(type(id) is int for id in ids) else [id for inner in ids for id in _flat(inner)]
 
 
 def verdict_place(domain_folder: str, claim: Claim) -> Path:
@@ -95,6 +121,19 @@ class _Figure(BaseModel):
     words: str
 
 
+class _Vocabulary(BaseModel):
+    size: int
+    added: list[str]
+
+
+class _Tokens(BaseModel):
+    ids: dict[str, list[int]]
+    tokens: dict[str, str]
+
+
+_Replicates = RootModel[dict[str, Annotated[list[FiniteFloat], Field(min_length=REPLICATES, max_length=REPLICATES)]]]
+
+
 class _Snapshot(BaseModel):
     release: Release = ""
     since: Release = ""
@@ -102,6 +141,9 @@ class _Snapshot(BaseModel):
     summary: dict[str, Any] = {}
     figures: dict[str, _Figure] = {}
     stimuli: dict[str, str] = {}
+    vocabulary: _Vocabulary = _Vocabulary(size=0, added=[])
+    reads: dict[str, list[str]] = {}
+    strength: dict[str, list[str]] = {}
     shares: dict[str, float | dict[str, float]] = {}
     verdict: Literal[
         "holds", "refuted", "inconclusive", "described", "replicates", "contradicted", "not shown", "uninformative"
@@ -126,5 +168,18 @@ def read_formatted(path: Path, schema: type[BaseModel]) -> dict[str, Any]:
         raise DataError(f"{path}: written in format {content['format']}, and this version reads up to format {FORMAT}")
     if content["format"] > 1 and "release" not in content:
         raise DataError(f"{path} is damaged: it does not say which release wrote it")
+    validate(schema, content, f"{path} is damaged")
+    return content
+
+
+def _read_bulk(path: Path, schema: type[BaseModel]) -> dict[str, Any]:
+    """Empty if there is none."""
+    try:
+        with gzip.open(path) as file:
+            content: dict[str, Any] = json.loads(file.read(_MOST_BULK))
+    except FileNotFoundError:
+        return {}
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise DataError(f"{path} is damaged, and --snapshot-update writes it again: {first_line(error)}") from None
     validate(schema, content, f"{path} is damaged")
     return content

@@ -33,7 +33,11 @@ def results(content: dict[str, Any]) -> dict[str, Any]:
         "sizes": {},
     }
     claims = [added | {"controls": _controls(entry, content["claims"])} | entry for entry in content["claims"]]
-    return {"findings": [], "shortfalls": [], "left_out": []} | content | {"release": _RELEASE, "claims": claims}
+    return (
+        {"findings": [], "changes": [], "shortfalls": [], "left_out": []}
+        | content
+        | {"release": _RELEASE, "claims": claims}
+    )
 
 
 def _figure(experiment: str, path: str, values: dict[str, Any]) -> dict[str, Any]:

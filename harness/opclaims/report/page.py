@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from opclaims.catalog import registry
 from opclaims.catalog.experiments import resolved
@@ -15,7 +14,7 @@ from opclaims.records.files import read_record
 from opclaims.records.results_file import read_results
 from opclaims.records.verdicts import finding_lines, main_figures, verdict_phrase
 from opclaims.report import abstract
-from opclaims.report.drawing import Chart, picture
+from opclaims.report.drawing import Chart, picture, template
 
 _MOST_GENERATIONS = 6_000  # of one experiment; its Parquet file has them all
 
@@ -23,9 +22,6 @@ _MOST_GENERATIONS = 6_000  # of one experiment; its Parquet file has them all
 def render(folder: Path) -> str:
     results = read_results(folder)
     charts = {name: own for paper in registry.papers() for name, own in resolved(paper.charts).items()}
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
     papers = [
         {"title": title, "paragraph": abstract.paragraph(paper, results), **_matrix(paper, results["claims"])}
         for paper, title in abstract.titles(results).items()
@@ -34,7 +30,7 @@ def render(folder: Path) -> str:
     entries = sorted(
         results["experiments"], key=lambda at: [order.get(at[key], len(order)) for key in ("domain", "experiment")]
     )
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         run=folder.resolve().name,
         results=results,
         papers=papers,

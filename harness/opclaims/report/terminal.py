@@ -26,6 +26,9 @@ def summary(results: Results, folder: Path) -> Iterator[Line]:
         if findings := [entry for entry in results["findings"] if entry["model"] == name]:
             yield Line(f"findings on {name}", "section")
             yield from _findings(findings)
+        for changes in (entry for entry in results["changes"] if entry["model"] == name):
+            yield Line(f"{name} against its baseline", "section")
+            yield from map(Line, changes["lines"])
     yield Line("")
     for entry in results["newly_recorded"]:
         yield Line(f"newly recorded as refuted: {entry['id']} on {entry['domain']}, {entry['model']}", "yellow")
@@ -93,7 +96,8 @@ def _notes(results: Results, model: Entry) -> list[str]:
         if any(entry["state"] == "new" or entry.get("redefined") for entry in snapshots):
             notes.append("the baseline is from an earlier release; what is new or redefined is not drift")
         causes = dict.fromkeys(cause for entry in snapshots for cause in entry.get("changed", ()))
-        notes += [f"changed since the baseline: {cause}" for cause in causes]
+        if all(entry["model"] != model["model"] for entry in results["changes"]):
+            notes += [f"changed since the baseline: {cause}" for cause in causes]
     return notes
 
 

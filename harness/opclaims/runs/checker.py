@@ -11,7 +11,7 @@ from opclaims.judging.judge import Verdict
 from opclaims.judging.tables import Tables
 from opclaims.records import published
 from opclaims.records.comparison import wobbles
-from opclaims.records.files import stimuli_record, table_place, table_record
+from opclaims.records.files import table_place, table_record
 from opclaims.records.results_file import Entry
 from opclaims.records.verdicts import figure_phrase, finding_lines
 from opclaims.releases import latest
@@ -44,6 +44,7 @@ class Checker:
         self._snapshotted: set[tuple[str, str, str]] = set()
         self._left_out: list[str] = []
         self._errors_shown: set[tuple[str, str]] = set()
+        self._changes_shown: set[str] = set()  # the models for which a test has failed on a recorded cause
 
     def expect(self, checks: Iterable[Check]) -> None:
         """The checks that will be carried out."""
@@ -99,7 +100,7 @@ class Checker:
         lines = [f"{claim.id} is {verdict}: {claim.statement}", *details]
         if not entry["recorded"] and self._snapshots.stored(check.study, ruling.record.place).get("verdict") == verdict:
             lines.append("the baseline records a refutation under another criterion")
-        return Ending("xfail" if entry["recorded"] or self.plan.gate_on_drift else "fail", "\n".join(lines), entries)
+        return Ending("xfail" if entry["recorded"] or self.plan.only_compares else "fail", "\n".join(lines), entries)
 
     def _verdict(self, check: Check, tables: Tables, arguments: Mapping[str, Any], submit: Submit) -> Ending:
         """With it go the tables that the claim read and that have no test of their own."""
@@ -130,16 +131,25 @@ class Checker:
         if missing := self._snapshots.missing(study, table_place(folder, experiment.name), since):
             return missing
         table = self._filing.table(study, experiment, domain)
-        return self._snapshots.check(study, table_record(folder, table, since), stimuli_record(folder, table), submit)
+        return self._snapshots.check(
+            study, table_record(folder, table, since), self._filing.stimuli(study, folder), submit
+        )
 
     def _compared(self, entries: list[Entry]) -> Ending:
-        states = {entry["state"] for entry in entries}
+        """Under the gate on regressions, the run is compared as a whole once it has ended."""
+        states, kept = {entry["state"] for entry in entries}, {"snapshots": entries}
         message = "\n".join(entry["message"] for entry in entries if "message" in entry)
-        if "drifted" in states or ("missing" in states and self.plan.gate_on_drift):
-            return Ending("fail", message, {"snapshots": entries})
+        if "missing" in states and self.plan.only_compares:
+            return Ending("fail", message, kept)
+        if "drifted" in states and self.plan.gate != "regressions":
+            changed = {entry["model"] for entry in entries if entry.get("other_subject")}
+            if changed and changed <= self._changes_shown:
+                return Ending("skip", "drifted too, after the change that an earlier test reports", kept)
+            self._changes_shown |= changed
+            return Ending("fail", message, kept)
         if states == {"new"}:
-            return Ending("skip", "added or redefined since the baseline's release", {"snapshots": entries})
-        return Ending("skip" if "missing" in states else "pass", message, {"snapshots": entries})
+            return Ending("skip", "added or redefined since the baseline's release", kept)
+        return Ending("skip" if "missing" in states else "pass", message if "missing" in states else "", kept)
 
     def _published(self, check: Check, experiment: Experiment) -> Ending:
         model, domain = check.study.choice, check.domain
@@ -155,7 +165,7 @@ class Checker:
         ]
         if not misses:
             return Ending(entries={"figures": entries})
-        return Ending("xfail" if self.plan.gate_on_drift else "fail", "\n".join(misses), {"figures": entries})
+        return Ending("xfail" if self.plan.only_compares else "fail", "\n".join(misses), {"figures": entries})
 
 
 def _key(study: Study, experiment: Experiment, domain: Domain) -> tuple[str, str, str]:

@@ -19,6 +19,7 @@ class Filing:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._tables: dict[tuple[Study, str, str], Table | OpclaimsError] = {}
+        self._stimuli: dict[tuple[Study, str], Record] = {}
         self._unreported: list[Entry] = []
 
     def table(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
@@ -39,13 +40,20 @@ class Filing:
         record.write(path)
         return path
 
+    def stimuli(self, study: Study, folder: str) -> Record:
+        """Those of a table that has been filed."""
+        return self._stimuli[study, folder]
+
     def newly_filed(self) -> list[Entry]:
         entries, self._unreported = self._unreported, []
         return entries
 
     def _filed(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
         table, folder = self._plan.table(study, experiment, domain), self._plan.folder_of(domain, [experiment])
-        self.file(study, stimuli_record(folder, table))
+        if (study, folder) not in self._stimuli:
+            stimuli = domain.at_scale(study.scale).stimuli
+            self._stimuli[study, folder] = stimuli_record(folder, table, stimuli, study.subject.tokenizer)
+            self.file(study, self._stimuli[study, folder])
         path = self.file(study, table_record(folder, table, latest(experiment.since, domain.since)))
         with replacing(path.with_suffix(".parquet")) as draft:
             draft.write_bytes(table.parquet)

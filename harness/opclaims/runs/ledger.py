@@ -12,6 +12,7 @@ from opclaims.judging.claims import claims_in
 from opclaims.judging.findings import findings_in
 from opclaims.records.files import STIMULI, heading, table_place, verdict_place
 from opclaims.records.results_file import LISTS, RESULTS, Entry, Results
+from opclaims.runs.changes import changes_of
 from opclaims.runs.checks import why_not_published
 from opclaims.runs.plan import Plan
 from opclaims.writing import to_json, write_text
@@ -48,6 +49,7 @@ class Ledger:
                 for study in plan.studies
             ],
             "left_out": [f"{what}: they are slow, and need -m {name}" for name, what in slow.items()],
+            "changes": [],
             "shortfalls": [],
             "orphans": [],
             **{name: [] for name in LISTS},
@@ -72,6 +74,7 @@ class Ledger:
         results["experiments"] = [served[file] for file in sorted(served)]
         judged_on = {entry["domain"] for entry in results["claims"] + self._judged + results["experiments"]}
         unused = [at.name for at in self._plan.all_domains if not at.shipped and at.name not in judged_on]
+        results["changes"] = list(filter(None, map(self._changes, results["models"])))
         results["shortfalls"] = [line for model in results["models"] for line in self._shortfalls(model)]
         if narrowed:
             results["left_out"] += [f"{name}, on which no selected claim runs" for name in unused]
@@ -90,8 +93,22 @@ class Ledger:
         except OpclaimsError as error:
             self.add({"errors": [{"model": "results", "error": str(error)}]})
 
+    def _changes(self, model: Entry) -> Entry | None:
+        try:
+            return changes_of(
+                model, [at for at in self.results["snapshots"] if at["model"] == model["model"]], self._plan
+            )
+        except OpclaimsError as error:
+            self.add({"errors": [{"model": model["model"], "error": str(error)}]})
+            return None
+
     def _shortfalls(self, model: Entry) -> Iterator[str]:
         name, results = model["model"], self.results
+        for found in (at for at in results["changes"] if at["model"] == name and self._plan.gate == "regressions"):
+            if found["regressions"]:
+                yield f"{name} has regressed"
+            elif not found["verdicts_compared"]:
+                yield f"no verdict of {name} was compared, since its baseline predates their rule; record it again"
         verdicts = [entry for entry in results["claims"] + self._judged if entry["verdict"] != "error"]
         own = [at for at in verdicts if at["model"] == name or model["paper_model"] in at["model"].split(" + ")]
         concluded = (at["model"] == name and at["outcome"] != "not shown" for at in results["findings"])
@@ -100,11 +117,11 @@ class Ledger:
             return
         states = {entry["file"]: entry["state"] for entry in results["snapshots"] if entry["model"] == name}
         unselected = {entry["file"] for entry in own if entry["model"] == name} - states.keys()
-        if self._plan.gate_on_drift and (unselected or not states):
-            yield f"--gate drift compares snapshots, and the selection leaves out those of verdicts on {name}"
+        if self._plan.only_compares and (unselected or not states):
+            yield f"the gate compares snapshots, and the selection leaves out those of verdicts on {name}"
         elif self._plan.baselines.other and not set(states.values()) - {"missing", "new"}:
             yield f"nothing of {name} was compared with {self._plan.baselines.other}"
-        elif self._plan.gate_on_drift and set(states.values()) == {"new"}:
+        elif self._plan.only_compares and set(states.values()) == {"new"}:
             yield f"nothing of {name} was compared, since its baseline predates all that was selected"
 
     def _findings_left_out(self) -> list[str]:

@@ -28,14 +28,18 @@ _MODEL: Options = {
     "chunk-size": {"type": int, "metavar": "N", "help": "tokens in one call to a layer (default: 512; on a GPU 16384)"},
     "no-cache": {"action": "store_true", "help": "measure again"},
 }
+TOLERANCE: Options = {
+    "tolerance": {"action": "append", "metavar": "LINE", "help": "as 'margin = 0.05 + 1%%' or 'regression = 25%%'"}
+}
 _JUDGING: Options = {
     "results": {"type": Path, "metavar": "FOLDER", "help": "where each run gets a folder (default: results)"},
     "snapshot-root": {"type": Path, "metavar": "FOLDER", "help": "where baselines live (default: snapshots)"},
     "baseline": {"metavar": "NAME", "help": "compare with another model's snapshots, read-only, at their scale"},
     "gate": {
-        "choices": ["claims", "drift"],
-        "help": "claims: a new refutation fails (default). drift: only a change, an error or a missing baseline does",
+        "choices": ["claims", "drift", "regressions"],
+        "help": "what fails: a new refutation or any drift (claims, the default); any drift; or only a real worsening",
     },
+    **TOLERANCE,
 }
 
 

@@ -12,6 +12,7 @@ from opclaims.catalog.papers import Paper
 from opclaims.errors import OpclaimsError
 from opclaims.names import slug
 from opclaims.records.baselines import Baselines
+from opclaims.records.tolerances import Tolerances
 from opclaims.results import preflight
 from opclaims.results.models import choose_models
 from opclaims.results.sources import SavedModel
@@ -37,7 +38,8 @@ class Plan:
             raise OpclaimsError("--chunk-size must be at least 1")
         self.options, self.run, self.markers = options, run, markers
         self.folder: Path = options.get("results", Path("results")).absolute() / run
-        self.gate_on_drift = options.get("gate") == "drift"
+        self.gate: str = options.get("gate", "claims")
+        self.tolerances = Tolerances.parse(options.get("tolerance", ()))
         root = options.get("snapshot-root", Path("snapshots")).absolute()
         self.baselines = Baselines(root, "snapshot-root" not in options, options.get("baseline"))
         named = _named_domains(options)
@@ -56,6 +58,11 @@ class Plan:
             Study(choice, cache="no-cache" not in options, progress=progress, run=run, worker=worker, **settings)
             for choice in choose_models(options.get("model", []), options.get("as", []))
         ]
+
+    @property
+    def only_compares(self) -> bool:
+        """Whether the gate is on a change from the baseline, so that a refutation alone fails nothing."""
+        return self.gate != "claims"
 
     @property
     def all_domains(self) -> list[Domain]:

@@ -1,13 +1,14 @@
 """Judge each of a run's claims and findings once, and file what was found."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from opclaims.errors import OpclaimsError
+from opclaims.figures import leaves
 from opclaims.judging.claims import Claim, claims_in
 from opclaims.judging.findings import Finding
 from opclaims.judging.judge import Verdict, judge
@@ -58,14 +59,28 @@ class Rulings:
         if (verdict := judge(check.claim, tables, arguments, check.is_described)).outcome == "error":
             raise OpclaimsError(verdict.reason)
         self._verdicts[check.study, check.claim.key, check.domain.folder] = verdict
-        reads = defaultdict(list)
-        for source, place in verdict.figures:
-            name = f"{self._plan.folder_of(source.domain, [source.experiment])}/{source.experiment.name}"
-            reads[name].append(".".join(place))
-        read = {name: sorted(set(figures)) for name, figures in reads.items()}
-        record = self._record(check, verdict.outcome, check.claim.wording.digest, verdict.shares, reads=read)
+        read = self._by_table((source, ".".join(place)) for source, place in verdict.figures)
+        strength = self._by_table(self._strength(check, tables) if verdict.support is not None else ())
+        digest = check.claim.wording.digest
+        record = self._record(check, verdict.outcome, digest, verdict.shares, reads=read, strength=strength)
         controls = controls_of(check, self._known(check), self._plan)
         return Ruling(claim_entry(check, verdict, controls, self._plan), record, verdict.sources)
+
+    def _strength(self, check: Check, tables: Tables) -> Iterator[tuple[Source, str]]:
+        own = {source.experiment.name: source for source in tables.fetched if source.domain is check.domain}
+        for figure in check.claim.strength:
+            experiment, _, name = figure.partition(".")
+            if experiment not in own or name not in dict(leaves(tables.fetched[own[experiment]].summary)):
+                raise OpclaimsError(
+                    f"{check.claim.file}: the strength of {check.claim.id}, {figure}, is in no table that it reads"
+                )
+            yield own[experiment], name
+
+    def _by_table(self, figures: Iterable[tuple[Source, str]]) -> dict[str, list[str]]:
+        found = defaultdict(set)
+        for source, name in figures:
+            found[f"{self._plan.folder_of(source.domain, [source.experiment])}/{source.experiment.name}"].add(name)
+        return {table: sorted(names) for table, names in found.items()}
 
     def _finding(self, check: Check, finding: Finding) -> Ruling:
         def judged(claim: Claim, domain: Domain) -> Verdict | None:

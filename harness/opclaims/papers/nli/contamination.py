@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from opclaims.analysis import ranks
 from opclaims.analysis.bootstrap import bounded, interval, resampled_columns
+from opclaims.analysis.extremes import largest
 from opclaims.analysis.resampling import Draws, quotient
 from opclaims.analysis.subspaces import on_and_off
 from opclaims.catalog.subject import Measurement, Subject
@@ -52,13 +53,13 @@ def contamination(subject: Subject, task: NliTask, scale: Scale, *, dose: float 
         chosen = (diagonal > -np.inf, diagonal >= min(diagonal.max(), diagonal.max() / 2), [diagonal.argmax()])
         every, effective, best = (_matrix(steerer, outcomes, layers) for layers in chosen)
         figures = {
-            **about("over all layers", _sizes(data, every)),
+            **about("over all layers", _sizes(steerer, every)),
             **_structure(data, every, resampled_columns([own.mean(-1) for own in flips])),
             "stray_matrix": RATE.exact(
                 "excess flips to other labels", dict(zip(data.names, stray_by_layer.mean(-1), strict=True))
             ),
             "best_layer_own_excess": RATE("excess flips of own pairs at the best layer", on_and_off(best)[0].mean(1)),
-            "effective_layers": about("at the layers where steering works", _sizes(data, effective)),
+            "effective_layers": about("at the layers where steering works", _sizes(steerer, effective)),
         }
         summary[regime] = about(regime, figures)
     return Measurement(pd.concat(tables, names=["regime", "source", "target", "layer"]).reset_index(), summary)
@@ -78,9 +79,13 @@ def _matrix(steerer: Steerer, outcomes: list[Outcome], layers: ArrayLike) -> Dra
         flips = outcome.flipped.reshape(len(pairs), -1, data.depth)[:, :, np.asarray(layers)].mean(-1)
         excess = data.over.mean(flips[:, :sources] - flips[:, sources:].mean(1, keepdims=True), pairs)
         columns.append(excess - data.over.items.luck(flips[:, sources:].mean(0), "direction")[:, None])
-    tested = np.concatenate(steerer.test)
-    cells: np.ndarray = np.stack(columns, -1) + data.over.difference(np.zeros((len(tested), 1, 1)), tested)
+    cells: np.ndarray = np.stack(columns, -1) + _unseen(steerer)[:, None, None]
     return cells
+
+
+def _unseen(steerer: Steerer) -> Draws:
+    tested = np.concatenate(steerer.test)
+    return steerer.data.over.difference(np.zeros(len(tested)), tested)
 
 
 def _label_gap(labels: np.ndarray, matrix: Draws) -> Draws:
@@ -89,15 +94,15 @@ def _label_gap(labels: np.ndarray, matrix: Draws) -> Draws:
     return gap
 
 
-def _sizes(data: Activations, matrix: Draws) -> Summary:
-    own, other = on_and_off(matrix)
+def _sizes(steerer: Steerer, matrix: Draws) -> Summary:
+    data, (own, other) = steerer.data, on_and_off(matrix)
     summary = {
         "own_excess": RATE("excess flips of an operation's own pairs", own.mean(1)),
         "other_excess": RATE("mean excess flips of another operation's pairs", other.mean((1, 2))),
         "median_other_excess": RATE("median excess flips of another operation's pairs", np.median(other, (1, 2))),
     }
     if data.task.features["label groups"]:
-        gap = _label_gap(data.label_of, matrix)
+        gap = _label_gap(data.label_of, matrix) + _unseen(steerer)
         summary["label_gap"] = RATE("how much more operations that share a label interfere", gap)
     return summary
 
@@ -130,7 +135,7 @@ def _structure(data: Activations, draws: Draws, resampled: np.ndarray) -> Summar
         },
         "cells": FIXED.exact("ordered pairs of operations", len(source)),
         "cells_above_threshold": figure(COUNT, f"those above {THRESHOLD}", (cells > THRESHOLD).sum(1)),
-        "largest_excess": RATE("the largest interference", draws[:, others].max(1)),
+        "largest_excess": RATE("the largest interference", largest(draws[:, others])),
         "skewness": ORDER("the interference's skewness", quotient((centred**3).mean(1), centred.std(1) ** 3, 0)),
         "as_source": by_operation(source, "source"),
         "as_target": by_operation(target, "target"),

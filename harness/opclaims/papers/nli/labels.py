@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from opclaims.analysis import subspaces
+from opclaims.analysis.extremes import least
 from opclaims.analysis.geometry import without
 from opclaims.analysis.resampling import Draws
 from opclaims.catalog.subject import Measurement, Subject
@@ -48,7 +49,7 @@ def labels(subject: Subject, task: NliTask, scale: Scale, selectivity: Summary) 
         **{name: SUBSPACE(words, by_component(name).mean((1, 2))) for name, words in _RATIOS.items() if name in rows},
         **{name: SUBSPACE.exact(words, rows[name].mean()) for name, words in _OVERLAPS.items()},
         **{
-            f"least_{name}": SUBSPACE(f"the least {_RATIOS[name]}", by_component(name).min((1, 2)))
+            f"least_{name}": SUBSPACE(f"the least {_RATIOS[name]}", least(by_component(name)))
             for name in ("within_label_ratio", "residualised_ratio")
         },
         "crossfit": about(
@@ -56,8 +57,8 @@ def labels(subject: Subject, task: NliTask, scale: Scale, selectivity: Summary) 
             {
                 **{name: SUBSPACE(_RATIOS[name], np.mean([own[name] for own in crossfit], 0)) for name in crossfit[0]},
                 "within_label_ratio": SUBSPACE(_RATIOS["within_label_ratio"], within.mean((1, 2))),
-                "least_within_label_ratio": SUBSPACE("the same for the weakest component", within.mean(2).min(1)),
-                "weakest_within_label_ratio": SUBSPACE("the least selectivity within a label", within.min((1, 2))),
+                "least_within_label_ratio": SUBSPACE("the same for the weakest component", least(within.mean(2))),
+                "weakest_within_label_ratio": SUBSPACE("the least selectivity within a label", least(within)),
             },
         ),
     }

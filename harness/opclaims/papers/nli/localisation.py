@@ -7,6 +7,7 @@ the label tokens' prior, so `evidence` is what it gains over the clean prompt.
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis.extremes import largest
 from opclaims.analysis.resampling import Draws, peak, quotient
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, MARGIN, PLACE, RAW, SHARE, Kind, about
@@ -57,11 +58,15 @@ def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
 
 
 def _trajectory(kind: Kind, by_operation: Draws, depths: np.ndarray) -> Summary:
-    """Of the mean over operations; but `early_size` is any operation's, since two labels' curves can cancel."""
+    """Of the mean over operations; but a size is any operation's, since two labels' curves can cancel."""
     curve = by_operation.mean(2)
     height, depth = peak(curve, depths)
     inner = curve[:, 1:-1]
     valleys = (inner < curve[:, :-2]) & (inner < curve[:, 2:]) & (depths[1:-1] >= 0.65) & (depths[1:-1] <= 0.8)
+
+    def size_below(limit: float) -> Draws:
+        early = by_operation[:, depths < limit]
+        return largest(np.stack([early, -early], 1)).clip(min=0)
 
     def between(low: float, high: float) -> Draws:
         """A shallow model may have no layer in the range, and then the nearest stands in."""
@@ -76,9 +81,8 @@ def _trajectory(kind: Kind, by_operation: Draws, depths: np.ndarray) -> Summary:
         "half_peak_depth": PLACE(
             "the depth at which it reaches half", depths[(curve >= height[:, None] / 2).argmax(1)]
         ),
-        "early_size": kind(
-            "its largest size below 55% of the depth", np.abs(by_operation[:, depths < 0.55]).max((1, 2))
-        ),
+        "early_size": kind("its largest size below 55% of the depth", size_below(0.55)),
+        "size_before_onset": kind("its largest size below 60% of the depth", size_below(0.6)),
         "early_high": kind("its high below 55% of the depth", between(0, 0.549).max(1)),
         "middle_low": kind("its low at 55-70% of the depth", between(0.55, 0.7).min(1)),
         "late_high": kind("its high past 70% of the depth", between(0.701, 1).max(1)),

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis.extremes import largest
 from opclaims.analysis.ranks import sign_flip
 from opclaims.analysis.resampling import Draws
 from opclaims.catalog.subject import Measurement, Subject
@@ -98,7 +99,9 @@ def _rates(data: Activations, large: list[Rates], small: list[Rates]) -> Summary
         "flip_rate": flips(large, " at the paper's doses"),
         "small_dose_flip_rate": flips(small, " at doses of 2 and under"),
         "flip_rate_by_operation": {at: flips([own], f", of {at}") for at, own in zip(data.names, large, strict=True)},
-        "highest_flip_rate": RATE("the highest rate of any operation and direction", np.maximum(caa, svd).max(1)),
+        "highest_flip_rate": RATE(
+            "the highest rate of any operation and direction", largest(np.stack([caa, svd], 1)).clip(0, 1)
+        ),
         "caa_against_svd": about(
             "the mean difference against the singular vector",
             {name: kind(words, contest[name].to_numpy()) for name, (kind, words) in _CONTEST.items()},

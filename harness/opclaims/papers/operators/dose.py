@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from opclaims.analysis.extremes import largest, least, span
 from opclaims.analysis.ranks import spearman
 from opclaims.analysis.resampling import Draws
 from opclaims.catalog.subject import Measurement, Subject
@@ -41,11 +42,11 @@ def dose(subject: Subject, grid: Grid, scale: Scale, prose: list[str], *, layers
         "spearman": ORDER("the rank correlation of contrast and dose", spearman(contrasts, DOSES)),
         "wrong_signs": COUNT("the paper's doses whose contrast has the wrong sign", (contrasts * DOSES <= 0).sum(1)),
         "least_signed_effect": MARGIN(
-            "the smallest effect in the dose's own direction", (effects * np.sign(doses)).min(1)
+            "the smallest effect in the dose's own direction", least(effects * np.sign(doses))
         ),
-        "largest_fall": MARGIN("the effect's largest fall from one dose to the next", -np.diff(effects).min(1)),
-        "random_shift_range": MARGIN("the range of the margin under the authors' noise", np.ptp(random, 0)),
-        "noise_range": MARGIN("the range of the margin under noise, over the paper's doses", np.ptp(noise, 0)),
+        "largest_fall": MARGIN("the effect's largest fall from one dose to the next", largest(-np.diff(effects))),
+        "random_shift_range": MARGIN("the range of the margin under the authors' noise", span(random.T)),
+        "noise_range": MARGIN("the range of the margin under noise, over the paper's doses", span(noise.T)),
         "offtask_kl": _costs(costs),
     }
     return Measurement(rows, summary)

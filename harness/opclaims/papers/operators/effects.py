@@ -1,10 +1,13 @@
 """What a swap did, from the rows that `swap_rows` gives."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from opclaims.analysis.bootstrap import bounded
+from opclaims.analysis.extremes import positive
 from opclaims.analysis.resampling import Draws, with_value
 from opclaims.kinds import COUNT, FIXED, MARGIN
 from opclaims.papers.operators.summaries import OverOperands, papers_bounds
@@ -18,6 +21,7 @@ class Effect(NamedTuple):
     """
 
     pairs: int
+    by_pair: Draws  # the steered margins, along a last axis
     flipped: Draws
     flipped_by_random: Draws
     clean: Draws
@@ -34,9 +38,11 @@ class Effect(NamedTuple):
         noisy, pairs = fresh[fresh.redrawn.notna()], rows.groupby(["source", "target"], observed=True)
         noise = over.mean(noisy, noisy.redrawn)
         effect = over.mean(fresh, fresh.steered - fresh.clean) - over.mean(noisy, noisy.redrawn - noisy.clean)
+        by_pair = pair_means(over, fresh, "steered")
         return cls(
             len(pairs),
-            with_value((pairs.steered.mean() > 0).sum(), (pair_means(over, fresh, "steered") > 0).sum(1)),
+            by_pair,
+            with_value((pairs.steered.mean() > 0).sum(), positive(by_pair)),
             with_value((pairs.random.mean() > 0).sum(), (pair_means(over, noisy, "redrawn") > 0).sum(1)),
             over.mean(rows, rows.clean),
             with_value(rows.steered.mean(), over.mean(fresh, fresh.steered)),
@@ -61,6 +67,16 @@ class Effect(NamedTuple):
             "noise": MARGIN("the margin under noise", self.noise),
             "effect": MARGIN("the effect beyond noise", self.effect),
         }
+
+
+def flipped(effects: Iterable[Effect]) -> Draws:
+    """The pairs that flip in all of these together."""
+    return positive(np.concatenate([each.by_pair for each in effects], 1))
+
+
+def least_flipped_share(effects: Sequence[Effect]) -> Draws:
+    shares = np.min([each.flipped / each.pairs for each in effects], 0)
+    return np.where(flipped(effects) == sum(each.pairs for each in effects), 1.0, shares)
 
 
 def pair_means(over: OverOperands, rows: pd.DataFrame, arm: str) -> Draws:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from opclaims.analysis.bootstrap import bounded, item_interval
+from opclaims.analysis.extremes import least, positive
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, MARGIN, ORDER, SHARE, about
-from opclaims.papers.operators.effects import Effect, pair_means
+from opclaims.papers.operators.effects import Effect, least_flipped_share, pair_means
 from opclaims.papers.operators.paradigm import DOSE, Band, Paradigm
 from opclaims.papers.operators.readout import Condition, measure
 from opclaims.papers.operators.trials import NOISE_DRAWS, Trial, swap_rows
@@ -72,8 +73,8 @@ def _by_pair(paradigm: Paradigm, rows: pd.DataFrame) -> Summary:
             )
             for at, pair in enumerate(pairs)
         },
-        "pairs_clean_negative": COUNT("pairs whose clean margin favours the source", (clean < 0).sum(1)),
-        "pairs_clear_of_zero": COUNT("pairs whose bootstrap interval is above zero", (lows > 0).sum(1)),
+        "pairs_clean_negative": COUNT("pairs whose clean margin favours the source", positive(-clean)),
+        "pairs_clear_of_zero": COUNT("pairs whose bootstrap interval is above zero", positive(lows)),
     }
     if (shared := paradigm.grid.syncretic) and shared in pairs:
         stronger = steered[:, [list(pairs).index(pair) for pair in (shared, shared[::-1])]].max(1, keepdims=True)
@@ -87,10 +88,8 @@ def _without_one_operator(paradigm: Paradigm, rows: pd.DataFrame) -> Summary:
     rests = (rows[(rows.source != operator) & (rows.target != operator)] for operator in paradigm.operators)
     kept = [Effect.of(paradigm.over, rest) for rest in [rest for rest in rests if rest.redrawn.count()] or [rows]]
     return {
-        "least_effect": MARGIN("the smallest effect", np.min([rest.effect for rest in kept], 0)),
+        "least_effect": MARGIN("the smallest effect", least(np.stack([rest.effect for rest in kept], 1))),
         "least_contrast": MARGIN("the smallest contrast", np.min([rest.contrast for rest in kept], 0)),
         "most_contrast": MARGIN("the largest contrast", np.max([rest.contrast for rest in kept], 0)),
-        "least_flipped_share": ORDER(
-            "the smallest share of pairs flipped", np.min([rest.flipped / rest.pairs for rest in kept], 0)
-        ),
+        "least_flipped_share": ORDER("the smallest share of pairs flipped", least_flipped_share(kept)),
     }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from opclaims.analysis import factorization, layers
+from opclaims.analysis.extremes import largest
 from opclaims.analysis.geometry import unit
 from opclaims.analysis.resampling import peak
 from opclaims.catalog.subject import Measurement, Subject
@@ -52,8 +53,8 @@ def sweep(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE) -> 
             "effect": MARGIN("the best layer's effect", peak(effect, depths)[0]),
             "depth": PLACE("the depth of the layer with the most leverage", contrast_depth),
         },
-        "earliest_contrast": MARGIN("the largest contrast of layers 0 to 3", contrast[:, early].max(1)),
-        "earliest_effect": MARGIN("the largest effect of layers 0 to 3", effect[:, early].max(1)),
+        "earliest_contrast": MARGIN("the largest contrast of layers 0 to 3", largest(contrast[:, early])),
+        "earliest_effect": MARGIN("the largest effect of layers 0 to 3", largest(effect[:, early])),
     }
     return Measurement(rows, summary)
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from opclaims.analysis.extremes import span
 from opclaims.analysis.factorization import directions
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Edit
 from opclaims.kinds import COUNT, FIXED, MARGIN, ORDER, RATE, about
-from opclaims.papers.operators.effects import Effect
+from opclaims.papers.operators.effects import Effect, flipped, least_flipped_share
 from opclaims.papers.operators.paradigm import DOSE, Band, Paradigm
 from opclaims.papers.operators.readout import Condition, measure
 from opclaims.papers.operators.splits import shuffled_halves
@@ -45,9 +46,7 @@ def partitions(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
     )
     summary = {
         **paradigm.guard(operands),
-        "least_flipped_share": ORDER(
-            "the smallest share of pairs flipped on any split", np.min([at.flipped / at.pairs for at in results], 0)
-        ),
+        "least_flipped_share": ORDER("the smallest share of pairs flipped on any split", least_flipped_share(results)),
         "least_contrast": MARGIN("the smallest contrast on any split", np.min([at.contrast for at in results], 0)),
         "most_contrast": MARGIN("the largest contrast on any split", np.max([at.contrast for at in results], 0)),
         "leave_one_out": {
@@ -97,16 +96,16 @@ def _crossed(forms: dict[str, Paradigm], scale: Scale, dose: float) -> Measureme
             for (build, test), result in results.items()
         },
         "swaps": FIXED.exact("swaps tested", sum(result.pairs for result in results.values())),
-        "flipped": COUNT("swaps flipped", np.sum([result.flipped for result in results.values()], 0)),
+        "flipped": COUNT("swaps flipped", flipped(results.values())),
         "crossing_swaps": FIXED.exact("swaps tested in another form", sum(result.pairs for result in crossing)),
-        "crossing_flipped": COUNT("swaps flipped in another form", np.sum([result.flipped for result in crossing], 0)),
+        "crossing_flipped": COUNT("swaps flipped in another form", flipped(crossing)),
         "pairs": FIXED.exact("ordered pairs in every form", min(result.pairs for result in results.values())),
-        "clean_range": MARGIN("the range of the clean margins", np.ptp([at.clean for at in from_canonical], 0)),
+        "clean_range": MARGIN("the range of the clean margins", span(np.stack([at.clean for at in from_canonical], 1))),
     }
     for name, values in (("contrast", contrasts), ("effect", effects)):
         summary |= {
             f"within_{name}": MARGIN(f"the {name} in the form that built the directions", values[0]),
             f"transferred_{name}": MARGIN(f"the {name} in the other forms", values[1:].mean(0)),
-            f"{name}_range": MARGIN(f"the range of the {name} over the tested forms", np.ptp(values, 0)),
+            f"{name}_range": MARGIN(f"the range of the {name} over the tested forms", span(values.T)),
         }
     return Measurement(rows, summary)
