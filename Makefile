@@ -19,7 +19,7 @@ lint: install
 docs: install
 	{ sed '/^| id | section /,$$d' docs/claims.md; $(BIN)/opclaims list --markdown; } > docs/claims.tmp
 	mv docs/claims.tmp docs/claims.md
-	$(BIN)/python docs/make_findings.py
+	$(BIN)/python -m docs.make_findings
 
 install: .venv/installed
 

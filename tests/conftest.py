@@ -34,7 +34,7 @@ def own_cache(tmp_path_factory):
 def saved_model(tmp_path_factory):
     import tiny
 
-    return tiny.save(tmp_path_factory.mktemp("models") / "tiny", depth=6)
+    return tiny.save_opinionated(tmp_path_factory.mktemp("models") / "tiny")
 
 
 @pytest.fixture

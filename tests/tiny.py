@@ -13,6 +13,9 @@ import transformers
 
 from opclaims.engine.adoption import adopt
 from opclaims.folders import DATA
+from opclaims.stimuli.domains import grid_domain
+from opclaims.stimuli.guard import TokenizedGrid
+from opclaims.stimuli.tokens import Tokenizer
 
 VOCABULARY = 96
 TEXT_VOCABULARY = 3000
@@ -101,5 +104,16 @@ def save(folder, name="llama", seed=0, words=None, depth=DEPTH):
     """A model with a tokenizer, as a user's local folder. Gemma's adds BOS."""
     words = words or tokenizer(bos=name.startswith("gemma"))
     module(name, seed, vocabulary=len(words), depth=depth).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return folder
+
+
+def save_opinionated(folder):
+    """All of a relation's answers share an output direction, so some swaps clearly go the wrong way."""
+    words, grid = tokenizer(), grid_domain("countries").stimuli
+    made = module("llama", vocabulary=len(words), depth=6)
+    for answers in zip(*TokenizedGrid(grid, Tokenizer(words)).first, strict=True):
+        made.lm_head.weight[list(set(answers))] += torch.randn(WIDTH)
+    made.save_pretrained(folder)
     words.save_pretrained(folder)
     return folder

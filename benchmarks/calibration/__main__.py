@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks.calibration import power, stability, threshold, untrained
+from benchmarks.calibration import gate, power, stability, threshold, untrained
 from docs.blocks import filled, table
 
 PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
@@ -12,6 +12,7 @@ PARTS = {
     "grids": partial(threshold.grid_rows, 1000),
     "pairs": partial(threshold.pair_rows, 1000),
     "power": partial(power.rows, 400),
+    "gate": gate.rows,
     "untrained": untrained.rows,
     "stability": stability.rows,
 }

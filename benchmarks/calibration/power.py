@@ -232,10 +232,14 @@ def deciding_tests():
                 yield next(at for at in claims_in(paper.claims) if at.id == test.id and at.suits(domain)), domain
 
 
+def sample(random, seed):
+    return Grids(random, seed).summaries() | Pairs(random, seed).summaries()
+
+
 def rows(trials):
     random, counts, tests = np.random.default_rng(0), defaultdict(Counter), list(deciding_tests())
     for trial in range(trials):
-        summaries = Grids(random, trial % 20).summaries() | Pairs(random, trial % 20).summaries()
+        summaries = sample(random, trial % 20)
         for claim, domain in tests:
             counts[claim.id, domain.name][verdict(claim, domain, summaries)] += 1
     return [

@@ -30,7 +30,7 @@ def _above(swap):
 CLAIM, DOMAIN = Claim("planted", _above, RELATIONAL), grid_domain("countries")
 
 
-def _grid(count):
+def grid(count):
     """Five relations, and so twenty swaps an operand."""
     every = pd.MultiIndex.from_product([range(5), range(5), range(count)], names=["source", "target", "operand"])
     return every.to_frame(index=False).query("source != target").astype("category")
@@ -148,7 +148,7 @@ def errors(plant, trials):
 
 
 def on_grid(plant, size, trials):
-    rows = _grid(size)
+    rows = grid(size)
     return errors(lambda random, seed: plant(random, OverOperands(seed), rows), trials)
 
 

@@ -6,8 +6,7 @@ from collections import Counter
 from transformers import AutoConfig, AutoTokenizer
 
 from opclaims import Study
-from opclaims.engine.load import untrained
-from opclaims.engine.twins import word_sums
+from opclaims.engine.twins import untrained, word_sums
 from opclaims.results.models import DEFAULT_MODEL
 
 FAMILIES = (DEFAULT_MODEL, "EleutherAI/pythia-160m")

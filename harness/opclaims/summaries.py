@@ -28,6 +28,8 @@ class Found:
             item = item.to_dict() if hasattr(item, "to_dict") else item
             if isinstance(item, Mapping):
                 return {str(key): split(inner, (*place, str(key))) for key, inner in item.items()}
+            if name in figures:
+                raise OpclaimsError(f"{experiment} has two figures whose names both read {name}")
             figure = item if isinstance(item, Figure) else MARGIN.exact(" ".join(place).replace("_", " "), item)
             _plain(figure.replicates, f"a replicate of {experiment}.{name}")
             figures[name] = replace(figure, value=_plain(figure.value, f"{experiment}.{name}"))

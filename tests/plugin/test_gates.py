@@ -38,10 +38,12 @@ def test_unused_tokens_are_named_and_fail_nothing(recorded):
     assert done.status == 0
     assert "refuted (recorded)" in done.output
     assert "changed since the baseline: tokenizer" in done.output
+    assert "tokens added: '<one>', '<three>', '<two>'" in done.output
 
 
 def test_the_controls_are_compared_under_the_drift_gate(recorded):
-    controls = [*SWAP, "-m", "controls", "--gate=drift"]
+    controls = [*SWAP[:-1], "op-swap-needs-prompt or op-operand-adds", "-m", "controls", "--gate=drift"]
+    assert opclaims(recorded, *controls, "--snapshot-update").status == 0
     assert opclaims(recorded, *controls).status == 0
     assert opclaims(recorded, *controls, "--snapshot-root=empty").status == 1
     tiny.save(recorded / "model", seed=1, depth=6)
@@ -51,7 +53,9 @@ def test_the_controls_are_compared_under_the_drift_gate(recorded):
 def test_a_comparison_that_was_asked_for_and_not_made_fails(recorded):
     done = opclaims(recorded, *SWAP, "-m", "claims and not snapshots", "--gate=drift")
     assert (done.status, "the selection leaves out those of verdicts on model" in done.output) == (1, True)
-    done = opclaims(recorded, "run", "--model=model", "--baseline=model", "-k", "op-additive", "--domain=countries")
+    done = opclaims(
+        recorded, "run", "--model=model", "--baseline=model", "-k", "op-operator-dominant", "--domain=countries"
+    )
     assert (done.status, "nothing of model was compared with model" in done.output) == (1, True)
 
 
@@ -151,10 +155,10 @@ def test_a_model_whose_components_do_not_add_up_gets_the_other_claims(tmp_path):
     words = tiny.tokenizer()
     for part in (tiny.module("granite", vocabulary=len(words), residual_multiplier=0.22), words):
         part.save_pretrained(tmp_path / "model")
-    done = opclaims(tmp_path, "run", "--model=model", "-k", "nli-selective-effect or op-additive", "--snapshot-update")
-    assert (done.status, done.verdicts["nli-selective-effect", "nli"]) == (0, "inconclusive"), done.output
+    done = opclaims(tmp_path, "run", "--model=model", "-k", "nli-selective-late or op-swap-flips", "--snapshot-update")
+    assert (done.status, done.verdicts["nli-selective-late", "nli"]) == (0, "inconclusive"), done.output
     assert "cannot be told apart" in done.output
-    assert done.verdicts["op-additive", "countries"] in ("holds", "refuted")
+    assert next(at for at in done.results["claims"] if at["id"] == "op-swap-flips")["support"] is not None
 
 
 def test_a_gpu_that_torch_cannot_use_is_named(recorded):

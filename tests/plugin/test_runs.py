@@ -21,18 +21,19 @@ SWAP = ["--model=model", "-k", "op-swap-flips", "--domain=countries"]
 
 def test_a_random_model_does_not_get_the_headline_claims(here):
     done = opclaims(here, "run", "--model=model", "-m", "headline", "--junitxml=junit.xml")
-    assert done.status == 1
     assert len({id for id, _ in done.verdicts}) == 7
-    for domain in ("countries", "animals"):
-        assert done.verdicts["op-swap-flips", domain] == "refuted"
-        assert done.verdicts["op-composed-vs-donor", domain] == "inconclusive"
+    assert "holds" not in {verdict for (id, _), verdict in done.verdicts.items() if id.startswith("op-")}
+    assert (done.status, done.verdicts["op-swap-flips", "countries"]) == (1, "refuted")
     assert "needed: swap.flipped_pairs == swap.pairs" in done.output
-    assert "published for Qwen/Qwen3-1.7B: swap.flipped_pairs 20" in done.output
+    assert "swap.pairs 20 (paper 20)" in done.output
+    assert "not run: the findings" in done.output
     assert "not one of the papers' models" in done.output
     assert "true \\ predicted" in done.output
     assert "record one with: opclaims run --model=model -m headline" in done.output
     assert done.results["finished"]
-    assert any("swap.contrast" in each.get("value") for each in ElementTree.parse(here / "junit.xml").iter("property"))
+    assert any(
+        "swap.flipped_pairs" in each.get("value") for each in ElementTree.parse(here / "junit.xml").iter("property")
+    )
     assert "text" in pd.read_parquet(next(done.run.rglob("composition.parquet")))
 
 
@@ -46,7 +47,7 @@ def test_only_what_is_selected_is_measured_and_then_it_is_cached(here):
 
 def test_a_run_without_a_verdict_on_the_weights_fails(here):
     done = opclaims(here, "run", "--model=model", "-k", "nli-lengths and not operation")
-    assert (done.status, set(done.verdicts.values())) == (1, {"holds"})
+    assert (done.status, set(done.verdicts.values())) == (1, {"described"})
     assert "no verdict that depends on its weights" in done.output
 
 

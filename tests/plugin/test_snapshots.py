@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+from itertools import takewhile
 
 import peft
 import pytest
@@ -125,7 +126,10 @@ def add_an_adapter(folder):
     [
         (perturb_the_weights, ["weights"]),
         (add_bos, ["60 of 60 stimuli tokenize differently", "tokenizer"]),
-        (remove_a_merge, ["5 of 60 stimuli tokenize differently: Italy / capital", "tokenizer"]),
+        (
+            remove_a_merge,
+            ["5 of 60 stimuli tokenize differently, as Italy / capital: 'he| capital| of| Italy|", "tokenizer"],
+        ),
         (use_another_dtype, ["dtype: float32 -> bfloat16"]),
         (edit_an_answer, ["1 of 60 stimuli edited, added or removed: Italy / capital", "data"]),
         (add_an_adapter, ["adapter", "peft: none ->"]),
@@ -136,13 +140,14 @@ def test_a_change_is_measured_again_and_named_first(recorded, change, causes):
     done = opclaims(recorded, *SWAP, *(["--model=model"] if change is not add_an_adapter else []), *options)
     diff = opclaims(recorded, "diff", "snapshots", done.run)
     assert "1 experiment measured" in done.output
-    title, *named = diff.output.split("\n\n")[0].splitlines()
+    title, *rest = diff.output.splitlines()
+    named = list(takewhile(lambda line: line.startswith("- "), rest))
     assert title == "What changed:"
     assert len(named) == len(causes)
     assert all(cause in line and cause in done.output for cause, line in zip(causes, named, strict=True))
     if change is not use_another_dtype:
         assert (done.status, diff.status) == (1, 1)
-        assert "Numbers that moved" in diff.output
+        assert "Drift beyond numerical noise" in diff.output
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:peft")

@@ -1,5 +1,6 @@
 """What the docs of version 0.1 show still runs, and what that version wrote still opens. `run` is one of its runs."""
 
+import json
 import shlex
 import shutil
 import subprocess
@@ -10,7 +11,10 @@ from pathlib import Path
 import pytest
 
 from command import opclaims
+from opclaims.figures import leaves
 from opclaims.folders import SNAPSHOTS
+from opclaims.records.files import read_record
+from opclaims.records.results_file import read_results
 from opclaims.stimuli.domains import grid_domain
 from opclaims.stimuli.nli_files import read_prompt
 
@@ -91,6 +95,16 @@ def test_its_run_is_reported_and_compared(tmp_path):
 @pytest.mark.hub
 def test_its_snapshots_are_a_baseline_whose_refutations_count(tmp_path):
     shutil.copytree(HERE / "run", tmp_path / "old")
-    chosen = ["-k", "op-swap-flips or op-swap-needs-prompt", "--domain=animals", "--device=cpu"]
-    done = opclaims(tmp_path, "run", *chosen, "--snapshot-root=old")
-    assert (done.status, "refuted (recorded)" in done.output, "snapshots: 3 matches" in done.output) == (0, True, True)
+    chosen = ["-k", "op-swap-flips or op-swap-needs-prompt", "--domain=animals", "--device=cpu", "--snapshot-root=old"]
+    for gate in ("claims", "drift"):
+        done = opclaims(tmp_path, "run", *chosen, f"--gate={gate}")
+        assert (done.status, "refuted (recorded)" in done.output, "2 new, 1 matches" in done.output) == (0, True, True)
+    done = opclaims(tmp_path, "run", *chosen, "--gate=regressions")
+    assert (done.status, "record it again" in done.output) == (1, True)
+
+
+def test_its_files_open_whole():
+    """Nothing that format 1 held is lost or changed by the migration."""
+    for path in (HERE / "run").rglob("*.json"):
+        opened = read_results(path.parent) if path.name == "results.json" else read_record(path)
+        assert dict(leaves(json.loads(path.read_text()))).items() <= dict(leaves(opened)).items()

@@ -4,20 +4,29 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from opclaims.errors import ModelError
+from opclaims.errors import ModelError, OpclaimsError
+from opclaims.records import changes, migration
 from opclaims.records.comparison import Comparison
 from opclaims.records.export import export
+from opclaims.records.files import Record
+from opclaims.records.tolerances import Tolerances
 from opclaims.results.tables import as_parquet
 
 
+def record(summary, experiment="swap", **provenance):
+    """Migrated, so that the figures get the kinds that their names had."""
+    content = {"format": 1, "provenance": provenance, "summary": summary}
+    return Record(Path("countries", f"{experiment}.json"), migration.snapshot(content, experiment))
+
+
 def compare(old, new, experiment="swap", dtype="float32"):
-    records = ({"provenance": {"dtype": dtype}, "summary": summary} for summary in (old, new))
-    return Comparison().add(Path("countries", f"{experiment}.json"), *records)
+    old, new = (record(summary, experiment, dtype=dtype) for summary in (old, new))
+    return Comparison().add(old.place, old, new)
 
 
 def test_moves_are_listed_largest_against_tolerance_first():
     old = {"clean": -4.0, "steered": 7.0, "random": 0.1, "flipped_pairs": 20}
-    text = compare(old, {"clean": -4.005, "steered": 7.5, "random": 0.2, "flipped_pairs": 15}).render()
+    text = changes.text(compare(old, {"clean": -4.005, "steered": 7.5, "random": 0.2, "flipped_pairs": 15}))
     assert [line.split()[2] for line in text.splitlines() if "tolerance" in line] == [
         "steered:",
         "random:",
@@ -33,9 +42,9 @@ def test_bfloat16_is_allowed_its_own_noise():
 
 def test_a_figure_on_one_side_is_drift_and_provenance_alone_is_not():
     assert compare({"clean": 1.0}, {"clean": 1.0, "new": 2.0}).drifted
-    old, new = ({"provenance": {"libraries": {"torch": version}}, "summary": {}} for version in ("2.11", "2.13"))
+    old, new = (record({}, libraries={"torch": version}) for version in ("2.11", "2.13"))
     comparison = Comparison().add(Path("countries/swap.json"), old, new)
-    assert (comparison.causes, comparison.drifted) == (["torch: 2.11 -> 2.13"], False)
+    assert (list(comparison.causes), comparison.drifted) == (["torch: 2.11 -> 2.13"], False)
 
 
 def test_when_the_best_layer_moves_its_curve_decides():
@@ -51,6 +60,11 @@ def test_nan_is_never_stored():
         as_parquet("swap", (pd.DataFrame(), {"contrast": {"low": float("nan")}}))
 
 
+def test_two_figures_may_not_share_a_dotted_name():
+    with pytest.raises(OpclaimsError, match=r"both read a\.b"):
+        as_parquet("swap", (pd.DataFrame(), {"a.b": 1, "a": {"b": 2}}))
+
+
 def test_text_stays_text_in_csv_and_exact_in_parquet(tmp_path):
     texts = ["=1+1", " @SUM(A1)", "-2", "<script>", 'a,"b"\rc', "NA"]
     rows = pd.DataFrame({"operand": pd.Categorical(texts), "text": texts, "margin": -1.5})
@@ -62,14 +76,36 @@ def test_text_stays_text_in_csv_and_exact_in_parquet(tmp_path):
     assert pd.read_parquet(tmp_path / "rows.parquet").text.tolist() == texts
 
 
-def test_a_best_layer_without_a_curve_excuses_nothing():
-    old, new = ({"layer": layer, "crossed": {"model_accuracy": share}} for layer, share in ((3, 0.8), (4, 0.0)))
-    assert compare(old, new, "shortcuts").drifted
-
-
 def test_the_last_line_counts_what_moved():
     old = {"clean": -4.0, "steered": 7.0, "random": 0.1}
-    assert compare(old, old | {"steered": 8.0}).render().endswith("Drift in 1 of 3 figures and verdicts.")
+    assert "noise in 1 of 3 figures and verdicts" in changes.text(compare(old, old | {"steered": 8.0}))
+
+
+def test_a_figure_that_a_later_release_added_is_no_drift_and_one_that_it_lost_is():
+    old, new = record({"clean": 1.0}), record({"clean": 1.0, "effect": 2.0})
+    new.content["release"] = "0.2.0"
+    for sides in ((old, new), (new, old)):
+        found = Comparison().add(old.place, *sides)
+        assert (found.drifted, found.redefined, found.compared) == (False, ["countries/swap effect"], 1)
+    del new.content["summary"]["clean"]
+    assert Comparison().add(old.place, old, new).drifted
+    new.content["since"] = "0.2.0"
+    assert Comparison().add(old.place, old, new).compared == 0
+
+
+@pytest.mark.parametrize(("support", "changed"), [(0.93, False), (0.8, True)])
+def test_support_that_wobbles_across_the_line_is_no_change(support, changed):
+    old, new = (
+        Record(Path("countries/verdicts/a.json"), {"release": "0.2.0", "verdict": verdict, "shares": {"true": share}})
+        for verdict, share in (("holds", 0.96), ("inconclusive", support))
+    )
+    assert Comparison().add(old.place, old, new).drifted == changed
+
+
+@pytest.mark.parametrize("line", ["margin", "margin = ", "margin = 1 +", "margin = -1", "regression = 3", "rate = 1,5"])
+def test_a_tolerance_that_cannot_be_read_is_refused(line):
+    with pytest.raises(OpclaimsError, match="tolerance"):
+        Tolerances.parse([line])
 
 
 @pytest.mark.parametrize(

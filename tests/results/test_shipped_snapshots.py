@@ -3,6 +3,7 @@ from functools import cache
 from opclaims.catalog import registry
 from opclaims.folders import SNAPSHOTS
 from opclaims.records.files import read_record
+from opclaims.releases import predates
 from opclaims.results.study import data_digest, read_extras
 from opclaims.terms import Scale
 
@@ -18,5 +19,7 @@ def test_the_shipped_data_still_has_the_digests_that_its_snapshots_record():
 
     assert tables
     for path in tables:
-        recorded = read_record(path)["provenance"]
-        assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name), path
+        record = read_record(path)
+        if not predates(record["release"], domains[path.parent.name].since):
+            recorded = record["provenance"]
+            assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name), path

@@ -75,7 +75,7 @@ class Resampler:
     def jackknife(self, statistic: Callable[[np.ndarray], ArrayLike], items: Items) -> Draws:
         """For what is no mean. `statistic` takes a mask of the rows to use."""
         codes, names = _coded(items)
-        codes, names = codes % _MOST_LEFT_OUT, names[:_MOST_LEFT_OUT]
+        codes, names = np.argsort(np.argsort(names))[codes] % _MOST_LEFT_OUT, sorted(names)[:_MOST_LEFT_OUT]
         estimate = np.asarray(statistic(codes >= 0), dtype=float)
         rests = np.array([statistic(codes != at) for at in range(len(names))] if len(names) > 2 else [estimate], float)
         return self._around(estimate, (rests.mean(0) - rests) * (1 - 1 / len(rests)), names[: len(rests)])

@@ -1,6 +1,5 @@
 """Load a checkpoint's weights."""
 
-import copy
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,7 +10,7 @@ from unittest import mock
 
 import torch
 from safetensors import safe_open
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from opclaims.engine.adapters import adapted, holds_adapter
@@ -67,18 +66,6 @@ def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float3
             return adopt(module.to(device))
         except torch.OutOfMemoryError:
             raise ModelError(f"the weights do not fit on {device} in {dtype}") from None
-
-
-def untrained(config: Any, dtype: str, seed: int) -> Any:
-    """A module on the CPU, with the random weights that training would start from. No other random state changes."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return AutoModelForCausalLM.from_config(copy.deepcopy(config), dtype=getattr(torch, dtype)).eval()
-
-
-def load_untrained(checkpoint: Checkpoint, device: str, dtype: str, seed: int) -> Model:
-    config = AutoConfig.from_pretrained(checkpoint.base.folder, trust_remote_code=False)
-    return adopt(untrained(config, dtype, seed).requires_grad_(False).to(device))
 
 
 def _without_adapter(checkpoint: Checkpoint, dtype: str, device: str) -> Any:

@@ -1,12 +1,12 @@
 """Networks that have learnt nothing, to set beside a model."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, LlamaConfig
+from transformers import AutoConfig, AutoModelForCausalLM, LlamaConfig
 
-from opclaims.engine.load import untrained
 from opclaims.twins import Twin
 
 _DEPTH = 3  # the fewest layers that have a band. Further sums of sums add nothing
@@ -24,6 +24,13 @@ def twin_of(config: Any, kind: Twin, dtype: str, seed: int) -> Any:
     width = text.hidden_size
     shape = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": _DEPTH, "num_attention_heads": 1}
     return word_sums(LlamaConfig(vocab_size=text.vocab_size, tie_word_embeddings=True, **shape), dtype, seed)
+
+
+def untrained(config: Any, dtype: str, seed: int) -> Any:
+    """A module on the CPU, with the random weights that training would start from. No other random state changes."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return AutoModelForCausalLM.from_config(copy.deepcopy(config), dtype=getattr(torch, dtype)).eval()
 
 
 def word_sums(config: LlamaConfig, dtype: str, seed: int) -> Any:

@@ -82,7 +82,9 @@ def _sections(comparison: Comparison) -> list[Section]:
     return [
         *(section for section in sections if section.items or section.title.startswith("No ")),
         *[Section(redefined, tuple(comparison.redefined), folded=True)] * bool(comparison.redefined),
-        Section(_conclusion(comparison), tuple(map(_drifted, drift)), folded=bool(differences)),
+        Section(
+            _conclusion(comparison), tuple(map(_drifted, drift)), folded=bool(differences) and comparison.other_subject
+        ),
     ]
 
 

@@ -86,10 +86,8 @@ def stimuli_record(domain_folder: str, table: Table, stimuli: Stimuli, tokenizer
         used = sorted({id for own in ids.values() for id in own})
         return {"ids": ids, "tokens": dict(zip(map(str, used), tokenizer.decode([[id] for id in used]), strict=True))}
 
-    vocabulary = {"size": len(tokenizer._wrapped), "added": sorted(tokenizer._wrapped.get_added_vocab())}
-    return Record(
-        Path(domain_folder, STIMULI), heading() | {"stimuli": table.token_ids, "vocabulary": vocabulary}, tokens
-    )
+    content = heading() | {"stimuli": table.token_ids, "vocabulary": tokenizer.vocabulary}
+    return Record(Path(domain_folder, STIMULI), content, tokens)
 
 
 def _flat(ids: Any) -> list[int]:

@@ -112,7 +112,7 @@ class Ledger:
         verdicts = [entry for entry in results["claims"] + self._judged if entry["verdict"] != "error"]
         own = [at for at in verdicts if at["model"] == name or model["paper_model"] in at["model"].split(" + ")]
         concluded = (at["model"] == name and at["outcome"] != "not shown" for at in results["findings"])
-        if not (any(at["uses_weights"] and at["verdict"] in ("holds", "refuted") for at in own) or any(concluded)):
+        if not (any(at["uses_weights"] and at["support"] is not None for at in own) or any(concluded)):
             yield f"{name} has no verdict that depends on its weights"
             return
         states = {entry["file"]: entry["state"] for entry in results["snapshots"] if entry["model"] == name}

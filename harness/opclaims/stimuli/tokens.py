@@ -23,6 +23,11 @@ class Tokenizer:
     def __init__(self, wrapped: Any) -> None:
         self._wrapped = wrapped
 
+    @property
+    def vocabulary(self) -> dict[str, Any]:
+        """Its size, and the tokens that were added to the trained ones."""
+        return {"size": len(self._wrapped), "added": sorted(self._wrapped.get_added_vocab())}
+
     def encode(self, texts: Sequence[str], special: bool = True) -> list[Tokens]:
         if isinstance(texts, str):
             raise TypeError(f"encode takes a list of texts: write encode([{texts[:30]!r}])")
