@@ -8,9 +8,10 @@ from opclaims.errors import ModelError, OpclaimsError
 from opclaims.records import changes, migration
 from opclaims.records.comparison import Comparison
 from opclaims.records.export import export
-from opclaims.records.files import Record
+from opclaims.records.files import Record, heading
 from opclaims.records.tolerances import Tolerances
 from opclaims.results.tables import as_parquet
+from opclaims.summaries import Found
 
 
 def record(summary, experiment="swap", **provenance):
@@ -108,9 +109,11 @@ def test_a_tolerance_that_cannot_be_read_is_refused(line):
         Tolerances.parse([line])
 
 
-@pytest.mark.parametrize(
-    ("experiment", "group", "name"),
-    [("sites", "band_all_calibrated", "margin"), ("mine", "best", "dose"), ("mine", "best", "depth")],
-)
-def test_a_word_in_a_figures_name_does_not_loosen_its_tolerance(experiment, group, name):
-    assert compare({group: {name: 1.0}}, {group: {name: 1.03}}, experiment).drifted
+@pytest.mark.parametrize("name", ["dose", "depth", "accuracy"])
+def test_a_word_in_a_figures_name_does_not_loosen_its_tolerance(name):
+    common = heading() | {"provenance": {"dtype": "float32"}}
+    old, new = (
+        Record(Path("countries/sweep.json"), common | Found.of({"best": {name: value}}, "sweep").to_json())
+        for value in (1.0, 1.03)
+    )
+    assert Comparison().add(old.place, old, new).drifted

@@ -113,7 +113,9 @@ class Jury:
     def _on(self, model: str, tests: Iterable[On], own: Domain) -> Iterator[Judged]:
         domains = {domain.name: domain for domain in [*registry.shipped_domains(), own]}
         for test in tests:
-            domain, named = domains[test.domain], (claim for claim in self.claims if claim.id == test.id)
+            domain, named = domains[test.domain], [claim for claim in self.claims if claim.id == test.id]
+            if not named:
+                raise OpclaimsError(f"a finding names the claim {test.id!r}, and none has that id")
             suitable = (
                 each for each in named if each.is_about(self.stands_for) and each.suits(domain.at_scale(self.scale))
             )
