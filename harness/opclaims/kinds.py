@@ -1,7 +1,7 @@
 """Typed figures. A figure knows its kind, its name in words, and its replicates; a kind knows its tolerance."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -54,9 +54,13 @@ class Figure:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The middle 90% of the replicates. A threshold beyond either end is decided."""
-        ordered, tail = sorted(self.replicates), (1 + REPLICATES) // 20
-        return (ordered[tail - 1], ordered[-tail]) if ordered else None
+        return middle(self.replicates)
+
+
+def middle(replicates: Sequence[float]) -> tuple[float, float] | None:
+    """The middle 90% of them. A threshold beyond either end is decided."""
+    ordered, tail = sorted(replicates), (1 + REPLICATES) // 20
+    return (ordered[tail - 1], ordered[-tail]) if ordered else None
 
 
 def about(subject: str, figures: Summary, layer: int | None = None) -> Summary:

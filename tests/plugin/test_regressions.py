@@ -132,7 +132,9 @@ def test_a_project_sets_its_own_tolerances(project):
 
 
 @pytest.mark.parametrize(
-    "content", [None, b"<<<<<<<", gzip.compress(b'{"size": [1, 2]}')], ids=["lost", "damaged", "short"]
+    "content",
+    [None, b"<<<<<<<", *(gzip.compress(json.dumps({"size": [1] * count}).encode()) for count in (2, 399))],
+    ids=["lost", "damaged", "short", "another recording's"],
 )
 def test_the_gate_does_not_pass_without_the_replicates_and_an_update_mends_them(project, content):
     [path] = project.glob("snapshots/*/*/*/gain.replicates.gz")

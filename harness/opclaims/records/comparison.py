@@ -153,14 +153,19 @@ def wobbles(old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 
 def _figures(record: Record, names: dict[str, bool]) -> dict[str, Figure]:
-    """Those of the named numbers that can be paired. Format 1 has no replicates, and a file of them can be lost."""
-    if record.content["format"] == 1 or not names:
+    """Those of the named numbers that can be paired. Format 1 has no replicates."""
+    if not names or record.content["format"] == 1 or not record.has_its_bulk():
         return {}
     values, replicates, found = dict(leaves(record.content.get("summary", {}))), record.bulk(), {}
     for name in names:
         typed = holder(record.content.get("figures", {}), name)
-        if typed and isinstance(values.get(name), int | float) and ("interval" in typed) == (name in replicates):
-            found[name] = Figure(KINDS[typed["kind"]], typed["words"], values[name], tuple(replicates.get(name, ())))
+        if typed and isinstance(values.get(name), int | float):
+            found[name] = Figure(
+                KINDS[typed["kind"]],
+                typed["words"],
+                values[name],
+                tuple(replicates[name] if "interval" in typed else ()),
+            )
     return found
 
 

@@ -23,7 +23,7 @@ from opclaims.errors import DataError, first_line
 from opclaims.figures import leaves, rounded
 from opclaims.judging.claims import Claim
 from opclaims.judging.findings import Finding
-from opclaims.kinds import KINDS, REPLICATES
+from opclaims.kinds import KINDS, REPLICATES, middle
 from opclaims.names import safe
 from opclaims.records import migration
 from opclaims.releases import latest, this_release
@@ -52,6 +52,14 @@ class Record(NamedTuple):
     def read(cls, path: Path) -> "Record":
         schema = _Tokens if path.name == STIMULI else _Replicates
         return cls(path, read_record(path), cache(partial(_read_bulk, bulk_path(path), schema)))
+
+    def has_its_bulk(self) -> bool:
+        """Not if that file is lost, or is another recording's, as after a merge."""
+        bulk = self.bulk()
+        if "stimuli" in self.content:
+            return set(bulk.get("ids", ())) == set(self.content["stimuli"])
+        intervals = {name: at["interval"] for name, at in self.content.get("figures", {}).items() if "interval" in at}
+        return all(list(middle(bulk.get(name, ())) or ()) == interval for name, interval in intervals.items())
 
     def write(self, path: Path) -> None:
         if bulk := self.bulk():
@@ -163,7 +171,9 @@ def read_formatted(path: Path, schema: type[BaseModel]) -> dict[str, Any]:
     if not isinstance(content, dict) or "format" not in content:
         raise DataError(f"{path}: not a file that opclaims wrote")
     if content["format"] not in range(1, FORMAT + 1):
-        raise DataError(f"{path}: written in format {content['format']}, and this version reads up to format {FORMAT}")
+        raise DataError(
+            f"{path}: written in format {content['format']!r}, and this version reads up to format {FORMAT}"
+        )
     if content["format"] > 1 and "release" not in content:
         raise DataError(f"{path} is damaged: it does not say which release wrote it")
     validate(schema, content, f"{path} is damaged")

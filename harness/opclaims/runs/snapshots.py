@@ -69,7 +69,7 @@ class Snapshots:
         """Whether there was one, and whether it was left as it is."""
         old = _if_sound(path := self.plan.baselines.own(study, record.place), with_bulk=True)
         found = Comparison(self.plan.tolerances).add(record.place, old, record) if old else None
-        whole = old and bool(old.bulk()) == bool(record.bulk())
+        whole = old and old.has_its_bulk()
         if not (current := bool(found and whole and not (found.drifted or found.other_subject or found.outdated))):
             record.write(path)
         return bool(old), current
