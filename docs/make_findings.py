@@ -74,16 +74,11 @@ def tables():
         for _, check, _, stored in recorded(SMALL, known_findings())
     )
 
-    def verdict(entry):
-        return verdict_phrase(
-            entry
-            | {"controls": [at for at in entry["controls"] if any(at.items() <= other.items() for other in headline)]},
-            headline,
-        )
-
     return {
         "findings": table(["finding", "the paper says", "outcome", "why, and caveats"], findings),
-        "headline": table(["claim", "data", "verdict"], ([at["statement"], at["domain"], verdict(at)] for at in main)),
+        "headline": table(
+            ["claim", "data", "verdict"], ([at["statement"], at["domain"], verdict_phrase(at, headline)] for at in main)
+        ),
         "figures": table(
             ["claim", "data", "verdict", "support", "figures"],
             (

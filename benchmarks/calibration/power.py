@@ -128,7 +128,7 @@ class Grids:
             ("animals", "swap"): self.swap("animals", 18.1),
             ("animals", "heldout"): self.swap("animals", 18.0, HELD_OUT),
             ("arithmetic", "heldout"): self.swap("arithmetic", -0.43, slice(5, None), -0.4, spread=2),
-            ("logic", "heldout"): self.swap("logic", 1.0, HELD_OUT, -1.0, spread=2),
+            ("logic", "heldout"): self.swap("logic", 0.2, HELD_OUT, -1.0, spread=2),  # no better than random
             "permuted": self.null(0.68, 0.32),
             "nulls": {"subspace": self.null(0.75, 0.15)},
             "sites": self.sites(),
