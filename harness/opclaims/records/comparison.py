@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opclaims.figures import leaves
-from opclaims.kinds import KINDS, MARGIN, Figure
+from opclaims.kinds import COUNT, FIXED, KINDS, MARGIN, Figure
 from opclaims.records import causes
 from opclaims.records.files import JUDGED, Record
 from opclaims.records.paired import Difference, with_intervals
@@ -64,7 +64,7 @@ class Comparison:
 
     def add(self, place: Path, old: Record, new: Record) -> "Comparison":
         """Compare two records of one kind."""
-        name = place.with_suffix("").as_posix().replace("/verdicts/", "/")
+        name = name_of(place)
         self.outdated |= _identity(old.content) != _identity(new.content)
         if "stimuli" in new.content:
             self._other(*causes.of_stimuli(place.parent.as_posix(), old, new))
@@ -93,6 +93,8 @@ class Comparison:
         for table, (old, new) in self._tables.items():
             before, after = (_figures(side, self._read[table]) for side in (old, new))
             for name in sorted(before.keys() & after.keys()):
+                if not (self._read[table][name] or _has_known_doubt(before[name], after[name])):
+                    continue
                 allowed = self._allowed(after[name].kind.name, before[name].value, old.content, new.content)
                 beyond = abs(after[name].value - before[name].value) > allowed
                 found.append(Difference(table, name, before[name], after[name], beyond, self._read[table][name]))
@@ -145,6 +147,10 @@ class Comparison:
         return self.tolerances.allowed(kind, baseline, float32)
 
 
+def name_of(place: Path) -> str:
+    return place.with_suffix("").as_posix().replace("/verdicts/", "/")
+
+
 def wobbles(old: dict[str, Any], new: dict[str, Any]) -> bool:
     """Whether two verdicts rest on nearly the same support, which has only moved across the line."""
     before, after = (dict(leaves(side.get("shares", {}))) for side in (old, new))
@@ -167,6 +173,11 @@ def _figures(record: Record, names: dict[str, bool]) -> dict[str, Figure]:
                 tuple(replicates[name] if "interval" in typed else ()),
             )
     return found
+
+
+def _has_known_doubt(*figures: Figure) -> bool:
+    """Without replicates a count is certain, but nothing is known of how far another figure might move."""
+    return any(figure.replicates or figure.kind in (COUNT, FIXED) for figure in figures)
 
 
 def _is_redefined(old: dict[str, Any], new: dict[str, Any]) -> bool:

@@ -32,7 +32,9 @@ def compare_folders(old: Path, new: Path, tolerances: Tolerances) -> Comparison:
             lost = (model for model, own in paths.items() if used.isdisjoint(own))
             comparison.gaps += [f"{model}: nothing in the {side} folder has a counterpart" for model in lost]
         if left := [path for own in paths.values() for path in own if path not in used]:
-            comparison.notes.append(f"tables and verdicts only in the {side} folder: {len(left)}, such as {left[0]}")
+            comparison.notes.append(
+                f"tables and verdicts only in the {side} folder: {len(left)}, such as {Path(*left[0].parts[-3:])}"
+            )
     if not comparison.compared:
         why = "; ".join([f"{old} and {new} share no model, scale, domain and experiment", *comparison.gaps])
         raise DataError(f"nothing can be compared: {why}")

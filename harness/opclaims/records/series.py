@@ -8,7 +8,7 @@ import pandas as pd
 
 from opclaims.errors import DataError
 from opclaims.kinds import Figure
-from opclaims.records.comparison import Comparison
+from opclaims.records.comparison import Comparison, name_of
 from opclaims.records.diff import Tree, add_domains, read_tree, scale_of
 from opclaims.records.files import JUDGED, read_record
 from opclaims.records.paired import Difference
@@ -17,7 +17,7 @@ from opclaims.records.results_file import latest_run, read_results
 
 class Series(NamedTuple):
     figures: pd.DataFrame  # a row for each model and each figure that a claim reads
-    verdicts: pd.DataFrame  # findings and then claims, with a column for each model
+    verdicts: pd.DataFrame  # the findings and then the claims that changed, with a column for each model
 
     @property
     def models(self) -> list[str]:
@@ -27,18 +27,21 @@ class Series(NamedTuple):
 def read_series(folders: Sequence[Path]) -> Series:
     models = _at_one_scale(_named(folders))
     (first, base), *others = models.items()
+    judged = {name: dict(_judged(domains)) for name, domains in models.items()}
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}
+    turned = set()
     for name, domains in others:
         add_domains(comparison := Comparison(), Path(), base, domains)
+        for place, verdict in (item for own in judged.values() for item in own.items()):
+            comparison.attend_to(place, verdict)  # the first model may lack a skill that a later one has
         if not (differences := comparison.differences()):
             raise DataError(f"{first} and {name} share no figure with replicates; measure both with this release")
         rows |= {(first, at.table, at.name): _row(first, at, at.old) for at in differences}
         rows |= {(name, at.table, at.name): _row(name, at, at.new) | _change(at) for at in differences}
+        turned |= {(turn.is_claim, turn.place) for turn in comparison.turns}
     figures = pd.DataFrame(sorted(rows.values(), key=lambda row: list(models).index(row["model"])))
-    verdicts = pd.DataFrame(
-        {name: pd.Series(dict(_verdicts(domains)), dtype=object) for name, domains in models.items()}
-    )
-    return Series(figures, verdicts.dropna(thresh=2).fillna("").sort_index())
+    words = {model: {name_of(place): at["verdict"] for place, at in own.items()} for model, own in judged.items()}
+    return Series(figures, pd.DataFrame(words).reindex([place for _, place in sorted(turned)]).fillna(""))
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Tree]:
@@ -79,8 +82,8 @@ def _change(difference: Difference) -> dict[str, Any]:
     return {"change": change, "change_low": change - reach, "change_high": change + reach, "real": difference.is_real}
 
 
-def _verdicts(domains: Tree) -> Iterator[tuple[tuple[bool, str], str]]:
+def _judged(domains: Tree) -> Iterator[tuple[Path, dict[str, Any]]]:
     for domain, places in domains.items():
-        for place, path in places.items():
-            if place.parent.name in JUDGED:
-                yield (place.parent.name == JUDGED[0], f"{place.stem} on {domain}"), read_record(path)["verdict"]
+        yield from (
+            (domain / place, read_record(path)) for place, path in places.items() if place.parent.name in JUDGED
+        )

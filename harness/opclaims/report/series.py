@@ -34,7 +34,7 @@ def write(series: Series, path: Path) -> None:
         with replacing(path) as draft:
             draft.write_bytes(drawn(lambda figure: _chart(figure, series), suffix[1:]))
     else:
-        parts = {"figures": table(series), "verdicts": changed_verdicts(series), "every": table(series, every=True)}
+        parts = {"figures": table(series), "verdicts": series.verdicts, "every": table(series, every=True)}
         picture = data_url(drawn(lambda figure: _chart(figure, series)))
         write_text(
             path, template("series.html").render(models=series.models, picture=picture, key=key(series), **parts)
@@ -55,12 +55,6 @@ def table(series: Series, every: bool = False) -> pd.DataFrame:
     wide = rows.assign(cell=cells).pivot_table("cell", _KEYS, "model", "first", sort=False)[series.models]
     names = rows.drop_duplicates(_KEYS).set_index(_KEYS, drop=False).loc[wide.index]
     return wide.set_axis(list(map(_title, names.itertuples()))).fillna("").rename_axis(columns=None)
-
-
-def changed_verdicts(series: Series) -> pd.DataFrame:
-    differ = [len(set(row) - {""}) > 1 for row in series.verdicts.to_numpy()]
-    changed = series.verdicts.loc[differ]
-    return changed.set_axis([name if is_claim else f"the finding {name}" for is_claim, name in changed.index])
 
 
 def _main(series: Series) -> pd.DataFrame:
@@ -96,7 +90,10 @@ def _forest(figure: Figure, rows: pd.DataFrame, models: list[str]) -> None:
     beside.spines["right"].set_visible(False)
     beside.tick_params(length=0)
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    axes.set(ylim=(len(both) - 0.4, -0.6), xlabel="change, with its paired 95% interval; orange where real")
+    axes.set(
+        ylim=(len(both) - 0.4, -0.6),
+        xlabel="change, with its paired 95% interval\norange: a real move; grey: within 15%",
+    )
     figure.suptitle(f"From {models[0]} to {models[1]}", fontsize=10)
 
 
