@@ -1,12 +1,14 @@
 """Paired differences between two models' figures, with intervals that hold for all of them at once."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from opclaims.judging.judge import DECISIVE
 from opclaims.kinds import REPLICATES, Figure
 
 _DECIDING = round(DECISIVE * (1 + REPLICATES)) - 1  # the place among the sorted replicates
+_TAIL = 8  # the largest errors of a figure, whose mean is its tail
 
 
 class Difference(NamedTuple):
@@ -49,9 +51,12 @@ def _errors(difference: Difference, weight: float) -> list[float]:
 
 
 def _reaches(errors: list[list[float]]) -> list[float]:
-    """Each figure's own bound, stretched alike until 95% of the replicates are within all the bounds."""
-    bounds = [sorted(own)[_DECIDING] for own in errors]
-    bounds = [bound if bound > 0 else max(0, *own) for bound, own in zip(bounds, errors, strict=True)]
-    relative = ([each / bound for each in own] for bound, own in zip(bounds, errors, strict=True) if bound)
+    """Each figure's tail, scaled alike until 95% of the replicates are within all of them.
+
+    The tail is measured far out, so that one figure with a long tail does not widen every interval.
+    """
+    ordered = list(map(sorted, errors))
+    tails = [max(0.0, fmean(own[-_TAIL:])) for own in ordered]
+    relative = ([each / tail for each in own] for tail, own in zip(tails, errors, strict=True) if tail)
     worst = sorted(map(max, zip(*relative, strict=True)))
-    return [bound and bound * max(1, worst[_DECIDING]) for bound in bounds]
+    return [tail and max(own[_DECIDING], tail * worst[_DECIDING]) for tail, own in zip(tails, ordered, strict=True)]

@@ -102,13 +102,14 @@ def _trends(figure: Figure, rows: pd.DataFrame, models: list[str]) -> None:
     count = -(-len(groups) // _COLUMNS)
     figure.set_size_inches(7.5, 0.6 + 1.55 * count)
     grid = figure.subplots(count, _COLUMNS, squeeze=False).ravel()
-    for place, (axes, own) in enumerate(zip(grid, groups, strict=False)):
+    for axes, own in zip(grid, groups, strict=False):
         places = own.model.map(models.index)
         axes.vlines(places, own.low, own.high, BLUE)
         axes.plot(places, own.value, "o-", color=BLUE, markersize=3, linewidth=1)
         axes.set_title(textwrap.fill(_title(own.iloc[0]), 40), fontsize=7, loc="left")
-        lowest = place + _COLUMNS >= len(groups)
-        axes.set_xticks(range(len(models)), models if lowest else [], rotation=30, ha="right")
+        axes.set_xticks(range(len(models)), range(1, len(models) + 1))
         axes.tick_params(labelsize=7)
+    names = "; ".join(f"{place}: {name}" for place, name in enumerate(models, 1))
+    figure.supxlabel(textwrap.fill(f"{names}. Bars are 90% intervals.", 120), fontsize=8)
     for axes in grid[len(groups) :]:
         axes.remove()
