@@ -28,6 +28,8 @@ DOMAINS = [domain for paper in PAPERS for domain in paper.shipped]
 ROOT = Path(__file__).parents[2]
 # Their published figures are pooled over models, and so say nothing of the one model that the claim is about.
 ONLY_POOLED = {"nli-cosine-models"}
+# Measured only where a model can be steered, and in no snapshot of such a model. The planted steering test reads it.
+UNRECORDED = {"contamination": {"forward.label_gap"}}
 
 
 def read_examples():
@@ -173,11 +175,12 @@ def test_a_published_figure_is_missed_past_its_tolerance():
 
 @pytest.mark.parametrize("domain", DOMAINS, ids=lambda domain: domain.name)
 def test_each_published_figure_is_one_that_its_experiment_measures(domain):
+    names = [each.name for each in DOMAINS if domain.name in (each.name, each.reserve_for)]
     for experiment in registry.experiments():
         if figures := published.figures(QWEN3_SMALL, experiment, domain.name):
-            recorded = ROOT.glob(f"snapshots/*/*/{domain.name}/{experiment}.json")
+            recorded = [file for name in names for file in ROOT.glob(f"snapshots/*/*/{name}/{experiment}.json")]
             ours = {path for file in recorded for path, _ in leaves(json.loads(file.read_text())["summary"])}
-            assert {figure.path for figure in figures} <= ours, experiment
+            assert {figure.path for figure in figures} - ours <= UNRECORDED.get(experiment, set()), experiment
 
 
 def test_every_claim_of_the_papers_is_a_test_or_has_a_reason():

@@ -22,7 +22,8 @@ SWAP = ["--model=model", "-k", "op-swap-flips", "--domain=countries"]
 def test_a_random_model_does_not_get_the_headline_claims(here):
     done = opclaims(here, "run", "--model=model", "-m", "headline", "--junitxml=junit.xml")
     assert len({id for id, _ in done.verdicts}) == 7
-    assert "holds" not in {verdict for (id, _), verdict in done.verdicts.items() if id.startswith("op-")}
+    held = {id for (id, _), verdict in done.verdicts.items() if verdict == "holds" and id.startswith("op-")}
+    assert held <= {"op-swap-needs-prompt"}  # A control that decides nothing: even a random model reads its prompt.
     assert (done.status, done.verdicts["op-swap-flips", "countries"]) == (1, "refuted")
     assert "needed: swap.flipped_pairs == swap.pairs" in done.output
     assert "swap.pairs 20 (paper 20)" in done.output

@@ -29,14 +29,14 @@ def markdown(comparison: Comparison, most: int | None = 3 * FEW) -> str:
     for title, items, folded in _sections(comparison):
         listed = "\n".join(f"- {_code(item)}" for item in _cut(items, most))
         if folded and items:
-            parts.append(f"<details><summary>{title.partition(';')[0]}</summary>\n\n{listed}\n\n</details>")
+            parts.append(f"<details><summary>{title}</summary>\n\n{listed}\n\n</details>")
         else:
             parts.append(f"**{title}**\n\n{listed}" if items else f"{title}.")
     return "\n\n".join(parts)
 
 
 def regressions(comparison: Comparison) -> list[str]:
-    """What fails the gate of that name, the worst first. None if it passes."""
+    """What fails the gate of that name, the worst first."""
     fallen = sorted((at for at in comparison.differences() if at.regressed), key=lambda at: at.change / at.old.value)
     turned = [turn for turn in comparison.turns if (turn.old, turn.new) == ("holds", "refuted")]
     lost = [f"{name}: it is gone, or has no replicates to compare" for name in comparison.unpaired()]
