@@ -1,14 +1,23 @@
 """A stand-in model for the NLI experiments, whose states and answers are whatever a test plants in it."""
 
+from functools import cache
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from opclaims.catalog import registry
 from opclaims.catalog.subject import Subject
+from opclaims.judging.claims import claims_in
+from opclaims.judging.judge import judge
+from opclaims.judging.tables import Tables
+from opclaims.papers.nli.paper import PAPER
+from opclaims.stimuli.domains import Domain
 from opclaims.stimuli.nli import LABELS, NliTask, Pair, Prompt
 from opclaims.stimuli.tokens import Tokenizer
-from opclaims.terms import COMPONENTS
+from opclaims.summaries import Found
+from opclaims.terms import COMPONENTS, Scale
 
 DEPTH = 5
 WIDTH = 32  # the first three axes are the labels' output embeddings
@@ -95,6 +104,34 @@ def subject(pairs, writes, answer=None, noise=0.1, separable=True, seed=0):
         for pair, prompt in zip(pairs, prompts, strict=True)
     }
     return Subject(lambda: _Model(meanings, writes, answer, noise, separable), lambda: tokenizer, seed=seed)
+
+
+def measurer(subject, pairs):
+    """Gives an experiment's rows and figures by its name."""
+
+    @cache
+    def measure(name):
+        experiment = registry.experiment_named(name)
+        earlier = {used.name: measure(used.name).summary for used in experiment.uses}
+        rows, summary = experiment(subject, task(pairs), Scale.QUICK, **earlier)
+        return _Measured(rows, Found.of(summary, name))
+
+    return measure
+
+
+def verdicts(ids, subject, pairs):
+    measure, claims = measurer(subject, pairs), {claim.id: claim for claim in claims_in(PAPER.claims)}
+    domain = Domain("planted", task(pairs))
+    return [judge(claims[id], Tables(lambda at: measure(at.experiment.name).found, domain, "planted")) for id in ids]
+
+
+class _Measured(NamedTuple):
+    rows: object
+    found: Found
+
+    @property
+    def summary(self):
+        return self.found.summary
 
 
 class _Norm(torch.nn.Module):

@@ -74,12 +74,8 @@ def pair(name):
 @functools.cache
 def tokenizer(bos=False):
     """A small byte-level BPE, trained on the shipped stimuli. Like Qwen's, it parts a digit from its space."""
-    texts = [
-        line
-        for name in ("grids", "prompts")
-        for path in (DATA / name).iterdir()
-        for line in path.read_text().splitlines()
-    ]
+    paths = [*(DATA / "grids").iterdir(), *(DATA / "prompts").iterdir(), DATA / "nli" / "prompts" / "six-shot.toml"]
+    texts = [line for path in paths for line in path.read_text().splitlines()]
     words = [" " + word for text in texts for word in re.findall("[A-Za-z]+", text)]
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
     pieces = tokenizers.pre_tokenizers

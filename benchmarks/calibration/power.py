@@ -15,7 +15,7 @@ from opclaims.catalog import registry
 from opclaims.judging.claims import claims_in
 from opclaims.judging.findings import findings_in
 from opclaims.kinds import MARGIN, PLACE, RATE, SHARE, SUBSPACE
-from opclaims.papers.nli import contamination
+from opclaims.papers.nli import contamination, dissociation, interference
 from opclaims.papers.nli.crossfit import SHUFFLES
 from opclaims.papers.nli.summaries import OverPremises
 from opclaims.papers.operators.effects import Effect
@@ -145,12 +145,12 @@ class Grids:
 
 
 class Pairs:
-    """300 pairs of each of six operations, of which 50 test steering; and 100 crossed premises."""
+    """300 pairs of each of six operations, of which 50 test steering; and 300 crossed premises."""
 
     def __init__(self, random, seed):
         self.random, self.operations = random, np.repeat(np.arange(6), 300)
         self.over = OverPremises(seed, list(map(str, range(1800))), self.operations)
-        self.crossed = OverPremises(seed, list(map(str, range(100))) * 6, np.repeat(np.arange(6), 100))
+        self.crossed = OverPremises(seed, list(map(str, range(300))) * 6, np.repeat(np.arange(6), 300))
         self.tested = [own[:50] for own in self.over.members]
 
     def accuracy(self, rate, pairs, over=None):
@@ -174,7 +174,35 @@ class Pairs:
         drawn = {name: self.random.random((len(pairs), draws)) < own for name, (own, draws) in rates.items()}
         return {"flip_rate": {name: RATE("", self.over.rate_of_draws(own, pairs)) for name, own in drawn.items()}}
 
-    def interference(self, others, own, layers):
+    def answered(self, rates):
+        """Three quarters of the test pairs are answered rightly."""
+        pairs = np.concatenate([own[:38] for own in self.tested])
+        flips = {
+            regime: {
+                name: RATE("", self.over.rate(self.random.random(len(pairs)) < at, pairs)) for name, at in own.items()
+            }
+            for regime, own in rates.items()
+        }
+        return {"pairs": len(pairs), **flips}
+
+    def half_dosed(self, others, selectivity):
+        """`others` are [source, target]. Noise flips 5%, and a pair that one direction flips, others tend to."""
+        pool = np.concatenate([own[:150] for own in self.over.members])
+        chances = 0.05 + np.where(np.eye(6), 0.45, others).T[self.operations[pool]]
+        fragile = self.random.gamma(8, 1 / 8, (len(pool), 1))
+        flips = self.random.random(chances.shape) < fragile * chances
+        noise = self.random.random((len(pool), interference.RANDOM_DIRECTIONS, 6)) < 0.05 * fragile[:, None]
+        matrix, every = self.over.excess(flips, noise, pool), np.arange(6)
+        means = np.where(self.operations[:, None] == every, np.square(selectivity), 1)
+        ratios = subspaces.ratios(self.over.matrix(self.random.exponential(means)))
+        return {
+            "operations": 6,
+            "working_directions": 6,
+            "whole": interference.sizes(matrix, every % 2, every),
+            "dissociation": dissociation.dissociation(list("abcdef"), ratios, matrix, every),
+        }
+
+    def contamination(self, others, own, layers):
         """Over a rate of 5% for noise. A pair that flips at one layer tends to at others."""
         chances = (
             0.05 + np.c_[np.where(np.eye(6), own, self.random.permutation(others).reshape(6, 6)), np.zeros((6, 3))]
@@ -195,30 +223,44 @@ class Pairs:
 
     def summaries(self):
         every, ratios = np.arange(1800), dict(zip(COMPONENTS, (1.344, 1.513, 1.408), strict=True))
+        accuracies = dict(zip(COMPONENTS, (0.944, 0.934, 0.966), strict=True))
         decoding = {
             name: {
                 "accuracy": {"mean": self.accuracy(rate, every)},
                 "mean_over_layers": {"rank_4_random_accuracy": self.accuracy(0.5, every)},
                 **self.within(self.over, 900),
             }
-            for name, rate in zip(COMPONENTS, (0.944, 0.934, 0.966), strict=True)
+            for name, rate in accuracies.items()
         }
         held_out = {name: SUBSPACE("", self.selectivity(ratio)) for name, ratio in ratios.items()}
         by_chance = 1 + 0.04 * self.random.standard_normal(SHUFFLES * 28).max()
         # The paper's five largest cells; the rest are at most 0.07, and its row means are 0.018 to 0.057.
         others = np.r_[0.112, 0.095, 0.083, 0.081, 0.076, np.linspace(0, 0.06, 31)]
-        # It gives no size at the layers where steering works. Its best-layer rate is 0.29, and most cells "near zero".
-        effective = self.interference(others / 2, 0.29, 8)
-        forward = {"best_layer_own_excess": effective["own_excess"], "effective_layers": effective}
+        # It gives no size where steering works, but most cells are "near zero". Of the source means, those of
+        # quantification, co-hyponymy and antonymy are not printed, and are put at the mean cell's 0.04.
+        selectivity, as_source = (2.13, 1.96, 1.88, 1.21, 1.03, 1), np.array([0.028, 0.04, 0.04, 0.065, 0.018, 0.04])
+        forward = self.contamination(others, 0.1, 28) | {"best_layer_own_excess": 0.29}
+        steering = {"forward": self.flips(0.237), "inverse": self.flips(0.403)}
+        by_regime = {"forward": {"caa": 0.237, "svd": 0.077}, "inverse": {"caa": 0.403, "svd": 0.74}}
+        crossed = {
+            name: {
+                "accuracy": self.accuracy(rate, every, self.crossed),
+                "heldout_squared_ratio": SUBSPACE("", self.selectivity(ratios[name])),
+                **self.within(self.crossed, 900),
+            }
+            for name, rate in accuracies.items()
+        }
         return {
             "decoding": decoding | {"every_pair": True},
-            "crossed_set": {name: self.within(self.crossed, 300) for name in COMPONENTS},
+            "crossed_set": crossed | {"every_pair": True},
             "selectivity": {name: {"heldout_squared_ratio": own} for name, own in held_out.items()},
             "crossfit": {
                 at: {"squared_ratio": own, "best_shuffled_squared_ratio": by_chance} for at, own in held_out.items()
             },
-            "heldout_steering": ABLE | {"forward": self.flips(0.237), "inverse": self.flips(0.403)},
-            "contamination": ABLE | {"forward": forward | self.interference(others, 0.1, 28)},
+            "heldout_steering": ABLE | steering | {"answered": self.answered(by_regime)},
+            "steering": ABLE | steering,
+            "contamination": ABLE | {"forward": forward},
+            "interference": ABLE | self.half_dosed(as_source[:, None], selectivity),
             "localisation": ABLE | {"evidence": self.evidence()},
         }
 

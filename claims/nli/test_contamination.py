@@ -3,22 +3,29 @@
 from opclaims.analysis.ranks import mean_spearman
 from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_nli_competence
 from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
-from pytest_opclaims import NEGLIGIBLE, NLI, claim, require_data
+from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require, require_data
 
 LABEL_GROUPS = NLI.having("label groups")
 
 
-@claim("nli-contamination-sparse", domains=NLI, section="RQ3", broken_on=(QWEN2,))
+@claim("nli-contamination-sparse", domains=NLI, section="RQ3", broken_on=(QWEN2,), description=True)
 def test_interference_is_sparse(contamination):
-    """Mostly, one operation's direction flips at most 7 points more of another's pairs than noise does."""
+    """At the paper's dose, a direction mostly flips at most 7 points more of another operation's pairs than noise."""
     assert working(contamination).median_other_excess <= 0.07
 
 
 @claim("nli-contamination-effective-layers", domains=NLI, control_of="nli-contamination-sparse")
-def test_it_is_sparse_where_steering_works(contamination):
-    """At the layers where the directions work, most have under 15% of their own effect on another operation's pairs."""
-    effective = working(contamination).effective_layers
-    assert effective.median_other_excess < NEGLIGIBLE * effective.own_excess
+def test_it_is_sparse_where_steering_works(interference):
+    """Where it flips half of its own pairs, a direction mostly has under 15% of that effect on others, of any label."""
+    assert sparse(half_dosed(interference).whole)
+
+
+@claim("nli-contamination-without-label", domains=NLI, control_of="nli-contamination-sparse", since="0.2.0")
+def test_it_is_sparse_without_the_label(interference):
+    """That also holds of what is left of each direction once the labels' directions are removed."""
+    bare = half_dosed(interference).label_removed
+    require(bare.own_excess > NEGLIGIBLE * interference.whole.own_excess, "under 15% of the effect is left")
+    assert sparse(bare)
 
 
 @claim("nli-contamination-pairs", domains=SIX_OPERATIONS, section="RQ3", description=True)
@@ -69,6 +76,17 @@ def test_selectivity_does_not_fix_independence(contamination, selectivity):
     assert source.specification.mean > max(source.abstraction.mean, source.negation.mean)
 
 
+@claim("nli-selective-yet-interfering", domains=NLI, control_of="nli-dissociation", since="0.2.0")
+def test_the_more_selective_operations_interfere_as_much(interference):
+    """The more selective half of the operations interferes at least 85% as much as the less selective half."""
+    found = half_dosed(interference).dissociation
+    require_data("more" in found, "only one direction works")
+    more, less = found.more, found.less
+    require_data(more.selectivity > (1 + NEGLIGIBLE) * less.selectivity, "the halves are about equally selective")
+    require_data(max(more.interference, less.interference) > 0, "no direction interferes")
+    assert more.interference >= NEARLY_ALL * less.interference
+
+
 @claim("nli-contamination-models", domains=SIX_OPERATIONS, section="D.8", across=MODELS)
 def test_the_breadth_of_interference_differs_by_model(contamination):
     """Cells above 0.07 are most in Qwen2.5, then Phi, then Qwen3, and fewest in Gemma."""
@@ -84,7 +102,7 @@ def test_inverse_interference_is_not_shared(contamination):
     assert mean_spearman([[own[name] for name in cells[0]] for own in cells]) < NEGLIGIBLE
 
 
-@claim("nli-label-contamination", domains=LABEL_GROUPS, section="D.9")
+@claim("nli-label-contamination", domains=LABEL_GROUPS, section="D.9", description=True)
 def test_a_shared_label_does_not_raise_interference(contamination):
     """Operations with one label interfere more than the rest by under 15% of a direction's effect on its own pairs."""
     forward = working(contamination)
@@ -92,10 +110,24 @@ def test_a_shared_label_does_not_raise_interference(contamination):
 
 
 @claim("nli-label-contamination-bounded", domains=LABEL_GROUPS, control_of="nli-label-contamination")
-def test_nor_does_it_where_steering_works(contamination):
-    """That also holds at the layers where the directions work."""
-    effective = working(contamination).effective_layers
-    assert effective.label_gap < NEGLIGIBLE * effective.own_excess
+def test_nor_does_it_where_steering_works(interference):
+    """Where each direction flips half of its own pairs, a shared label adds under 15% of that effect."""
+    whole = half_dosed(interference).whole
+    require_data("label_gap" in whole, "no working direction shares its label with another operation")
+    assert whole.label_gap < NEGLIGIBLE * whole.own_excess
+
+
+def half_dosed(interference):
+    require_nli_competence(interference)
+    enough = interference.working_directions >= interference.operations / 2
+    require(enough, "at no dose do half of the directions flip their own pairs 15 points more than noise")
+    return interference
+
+
+def sparse(found):
+    """Each group apart, since a push on the label alone leaves the larger group, of other labels, unmoved."""
+    groups = [found[name] for name in ("same_label", "other_label") if name in found]
+    return max(group.median_excess for group in groups) < NEGLIGIBLE * found.own_excess
 
 
 def working(contamination, regime="forward"):

@@ -1,6 +1,6 @@
 """RQ1 and Appendix D.9: the operation can be read from the differences, and is more than its label."""
 
-from opclaims.papers.nli.criteria import SIX_OPERATIONS, within_label
+from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_answers, within_label
 from opclaims.papers.nli.terms import MODELS
 from opclaims.terms import COMPONENTS
 from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require_data
@@ -22,8 +22,9 @@ def test_the_operation_is_decodable(decoding):
 
 @claim("nli-decodable-beats-words", domains=NLI, control_of=DECODING)
 def test_decoding_beats_a_bag_of_words(shortcuts):
-    """The residual stream's differences decode the operation better than the pair's words do, with no model."""
+    """The residual stream's differences decode the operation better than the words do, on the crossed set too."""
     assert beats_words(shortcuts.by_premise)
+    assert beats_words(shortcuts.crossed)
 
 
 @claim("nli-decodable-beats-clean", domains=NLI, control_of=DECODING)
@@ -40,10 +41,23 @@ def test_decoding_holds_on_new_substitutions(decoding, shortcuts):
     assert beats_words(shortcuts.new_substitutions)
 
 
-@claim("nli-decodable-crossed", domains=NLI, control_of=DECODING)
+@claim(
+    "nli-decodable-crossed",
+    domains=NLI,
+    control_of=DECODING,
+    since="0.2.0",
+    strength=[f"crossed_set.{component}.accuracy" for component in COMPONENTS],
+)
 def test_decoding_holds_when_operations_share_their_sentences(crossed_set):
     """Where every operation edits the same sentences, each component's accuracy stays in the paper's range."""
     assert accurate(min(crossed_set[component].accuracy for component in COMPONENTS), crossed_set)
+
+
+@claim("nli-decodable-answered", domains=NLI, control_of="nli-decodable", since="0.2.0")
+def test_decoding_holds_on_pairs_that_the_model_gets_right(decoding, answered):
+    """On pairs that the model answers rightly, each component's accuracy stays in the paper's range."""
+    require_answers(answered)
+    assert accurate(min(answered[component].accuracy for component in COMPONENTS), decoding)
 
 
 @claim("nli-beats-random", domains=NLI, section="RQ1")

@@ -11,21 +11,25 @@ from pytest_opclaims import NLI, finding
     "decodable",
     domains=NLI,
     section="RQ1",
-    decided_by=("nli-decodable", "nli-beats-random"),
-    caveats=("nli-decodable-crossed", "nli-decodable-beats-words", "nli-beats-pooled-pca"),
+    decided_by=("nli-decodable", "nli-beats-random", "nli-decodable-crossed"),
+    caveats=("nli-decodable-beats-words", "nli-beats-pooled-pca"),
     twin=True,
 )
-def test_decodable(decoding):
+def test_decodable(crossed_set):
     """The operation can be decoded from the change in activations, better than from random subspaces."""
-    return fmean(decoding[component].accuracy.mean for component in COMPONENTS)
+    return fmean(crossed_set[component].accuracy for component in COMPONENTS)
 
 
 @finding(
-    "distinct-subspaces", domains=NLI, section="RQ1", decided_by=("nli-selective", "nli-selective-crossfit"), twin=True
+    "distinct-subspaces",
+    domains=NLI,
+    section="RQ1",
+    decided_by=("nli-selective", "nli-selective-crossfit", "nli-selective-crossed"),
+    twin=True,
 )
-def test_distinct_subspaces(selectivity):
+def test_distinct_subspaces(crossed_set):
     """The operations occupy partly distinct subspaces."""
-    return fmean(selectivity[component].heldout_squared_ratio for component in COMPONENTS)
+    return fmean(crossed_set[component].heldout_squared_ratio for component in COMPONENTS)
 
 
 @finding(
@@ -45,8 +49,7 @@ def test_more_than_label(crossed_set):
     "steerable",
     domains=NLI,
     section="RQ2",
-    decided_by=("nli-steers-heldout", "nli-inverse-heldout"),
-    caveats="nli-steers-three",
+    decided_by=("nli-steers-heldout", "nli-inverse-heldout", "nli-steers-three", "nli-inverse-steers"),
 )
 def test_steerable():
     """An operation's direction changes the prediction, both when it is added and when it is taken away."""
@@ -62,14 +65,14 @@ def test_sparse_interference():
     """One operation's direction seldom moves the pairs of another."""
 
 
-@finding("dissociation", domains=NLI, section="RQ3")
+@finding("dissociation", domains=NLI, section="RQ3", decided_by="nli-selective-yet-interfering")
 def test_dissociation():
     """How selective an operation's subspace is does not predict how little its direction interferes."""
 
 
-@finding("regime-asymmetry", domains=NLI, section="RQ2, D.6")
+@finding("regime-asymmetry", domains=NLI, section="RQ2, D.6", decided_by="nli-regimes-differ")
 def test_regime_asymmetry():
-    """The directions that best induce an operation are not those that best undo it."""
+    """Forward and inverse steering differ in how the mean difference fares against the singular vector."""
 
 
 @finding("late-evidence", domains=NLI, section="RQ4", decided_by="nli-lens-late")

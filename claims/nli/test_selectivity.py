@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from opclaims.papers.nli.criteria import SIX_OPERATIONS, UPPER_NETWORK
+from opclaims.papers.nli.criteria import SIX_OPERATIONS, UPPER_NETWORK, require_answers
 from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL
 from opclaims.terms import COMPONENTS
 from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require_data
@@ -29,6 +29,19 @@ def test_peak_selectivity_is_above_one(selectivity):
 def test_selectivity_survives_cross_fitting(crossfit):
     """That held-out selectivity beats 19 shuffles of the operations, each of which gets the same search over layers."""
     assert all(crossfit[at].squared_ratio > crossfit[at].best_shuffled_squared_ratio for at in COMPONENTS)
+
+
+@claim("nli-selective-crossed", domains=NLI, control_of="nli-selective", since="0.2.0")
+def test_selectivity_holds_when_operations_share_their_sentences(crossed_set):
+    """Where every operation edits the same sentences, held-out selectivity is still above 1 at each peak."""
+    assert min(crossed_set[component].heldout_squared_ratio for component in COMPONENTS) > 1
+
+
+@claim("nli-selective-answered", domains=NLI, control_of="nli-selective", since="0.2.0")
+def test_selectivity_holds_on_pairs_that_the_model_gets_right(answered):
+    """On pairs that the model answers rightly, held-out selectivity is still above 1 at each peak."""
+    require_answers(answered)
+    assert min(answered[component].heldout_squared_ratio for component in COMPONENTS) > 1
 
 
 @claim("nli-selective-significant", domains=NLI, section="RQ1")

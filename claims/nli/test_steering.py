@@ -6,13 +6,13 @@ from opclaims.analysis.ranks import sign_flip
 from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_nli_competence
 from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL, REGIMES
 from opclaims.terms import COMPONENTS
-from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require
+from pytest_opclaims import NEARLY_ALL, NEGLIGIBLE, NLI, claim, require, require_data
 
 STEERABLE = (QWEN3_SMALL, PHI3, QWEN2)
 NO_PATCH = "even a pair's own difference flips under 20% of the pairs"
 
 
-@claim("nli-steers-three", domains=NLI, section="RQ2", not_about=(GEMMA3,))
+@claim("nli-steers-three", domains=NLI, section="RQ2", not_about=(GEMMA3,), description=True)
 def test_steering_induces_the_operations_label(steering):
     """At the paper's own doses, the mean difference flips more clean pairs than equally searched random vectors."""
     require_nli_competence(steering)
@@ -35,7 +35,7 @@ def test_it_does_more_than_a_label_direction(heldout_steering):
     assert heldout_steering.forward.flip_rate.caa > heldout_steering.forward.flip_rate.label
 
 
-@claim("nli-inverse-steers", domains=NLI, section="3.4, Table 10", not_about=(GEMMA3,))
+@claim("nli-inverse-steers", domains=NLI, section="3.4, Table 10", not_about=(GEMMA3,), description=True)
 def test_subtracting_restores_entailment(steering):
     """At the paper's own doses, subtracting the mean difference restores more clean labels than random vectors do."""
     require_nli_competence(steering)
@@ -54,7 +54,13 @@ def test_subtracting_works_at_a_setting_chosen_on_other_pairs(heldout_steering):
     assert heldout_steering.inverse.flip_rate.caa > max(NEGLIGIBLE, heldout_steering.inverse.flip_rate.random)
 
 
-@claim("nli-small-alpha", domains=NLI, section="RQ2")
+@claim("nli-steers-answered", domains=NLI, control_of=("nli-steers-three", "nli-inverse-steers"), since="0.2.0")
+def test_both_work_on_pairs_that_the_model_gets_right(heldout_steering):
+    """On pairs that the model answers rightly, it flips over 15% in each regime, and more than noise."""
+    assert all(rates.caa > max(NEGLIGIBLE, rates.random) for rates in on_answered(heldout_steering))
+
+
+@claim("nli-small-alpha", domains=NLI, section="RQ2", description=True)
 def test_small_doses_do_much_less(steering):
     """Doses of 2 and under flip under 85% as many clean pairs as doses of 5 and over."""
     require_nli_competence(steering)
@@ -164,6 +170,15 @@ def test_caas_edge_is_confined_to_forward_steering(steering):
     assert forward > inverse
 
 
+@claim("nli-regimes-differ", domains=NLI, control_of="nli-regime-asymmetry", since="0.2.0")
+def test_the_regimes_differ_in_one_model(heldout_steering):
+    """As a share of the better one's flips, the mean difference's lead differs between the regimes by over 15%."""
+    rates = on_answered(heldout_steering)
+    require(all(max(own.caa, own.svd) > NEGLIGIBLE for own in rates), "in one regime neither direction flips 15%")
+    forward, inverse = ((own.caa - own.svd) / max(own.caa, own.svd) for own in rates)
+    assert abs(forward - inverse) > NEGLIGIBLE
+
+
 @claim("nli-svd-low-alignment", domains=SIX_OPERATIONS, section="D.6", across=STEERABLE)
 def test_svds_forward_wins_fall_on_poorly_aligned_operations(steering, alignment):
     """Most of the singular vector's forward wins are on the two operations with the lowest mean cosine."""
@@ -187,6 +202,12 @@ def caa_against_svd(steering, regimes):
     require_nli_competence(*steering.values())
     rates = [own[regime].flip_rate_by_operation for own in steering.values() for regime in regimes]
     return sign_flip([rate[name].caa - rate[name].svd for rate in rates for name in rate])
+
+
+def on_answered(heldout_steering):
+    require_nli_competence(heldout_steering)
+    require_data(heldout_steering.answered.pairs, "the model answers no test pair rightly")
+    return [heldout_steering.answered[regime] for regime in REGIMES]
 
 
 def inert(steering, rates):

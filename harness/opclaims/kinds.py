@@ -1,7 +1,7 @@
 """Typed figures. A figure knows its kind, its name in words, and its replicates; a kind knows its tolerance."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Figure:
     value: Any
     replicates: tuple[float, ...] = ()  # what the value might be on other items, and under other random draws
     layer: int | None = None  # the best layer of a curve, if it was read there
+    since: str = ""  # the release that redefined it; older snapshots' values are not compared with it
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -63,15 +64,28 @@ def middle(replicates: Sequence[float]) -> tuple[float, float] | None:
     return (ordered[tail - 1], ordered[-tail]) if ordered else None
 
 
+def clearly_positive(draws: "np.ndarray") -> bool:
+    """By the rule that decides a claim, for a choice inside an experiment."""
+    return min(middle(draws[1:].tolist()) or [0]) > 0
+
+
 def about(subject: str, figures: Summary, layer: int | None = None) -> Summary:
     """A group of figures, with what they are about put before the words of each."""
+    return _each(
+        figures, lambda at: replace(at, words=f"{subject}: {at.words}", layer=at.layer if layer is None else layer)
+    )
 
-    def named(item: Any) -> Any:
-        if isinstance(item, Figure):
-            return replace(item, words=f"{subject}: {item.words}", layer=item.layer if layer is None else layer)
-        return about(subject, dict(item), layer) if isinstance(item, Mapping) else item
 
-    return {name: named(item) for name, item in figures.items()}
+def redefined(since: str, figures: Summary) -> Summary:
+    """A group of figures that meant something else before that release."""
+    return _each(figures, lambda figure: replace(figure, since=since))
+
+
+def _each(figures: Mapping[str, Any], change: Callable[[Figure], Figure]) -> Summary:
+    def changed(item: Any) -> Any:
+        return change(item) if isinstance(item, Figure) else _each(item, change) if isinstance(item, Mapping) else item
+
+    return {name: changed(item) for name, item in figures.items()}
 
 
 def _shortened(replicates: list[float], kind: Kind) -> tuple[float, ...]:

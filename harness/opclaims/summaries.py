@@ -42,7 +42,14 @@ class Found:
         """From the three parts that `to_json` gives. Without the replicates, every figure is exact."""
         values, replicates = dict(_nodes(stored["summary"], ())), stored.get("replicates", {})
         figures = {
-            name: Figure(KINDS[at["kind"]], at["words"], values[name], tuple(replicates.get(name, ())), at.get("layer"))
+            name: Figure(
+                KINDS[at["kind"]],
+                at["words"],
+                values[name],
+                tuple(replicates.get(name, ())),
+                at.get("layer"),
+                at.get("since", ""),
+            )
             for name, at in stored["figures"].items()
         }
         return cls(stored["summary"], figures)
@@ -53,8 +60,10 @@ class Found:
                 "kind": figure.kind.name,
                 "words": figure.words,
                 "interval": figure.interval and list(figure.interval),
+                "layer": figure.layer,
+                "since": figure.since or None,
             }
-            return {key: part for key, part in (parts | {"layer": figure.layer}).items() if part is not None}
+            return {key: part for key, part in parts.items() if part is not None}
 
         return {
             "summary": self.summary,

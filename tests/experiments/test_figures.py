@@ -62,6 +62,7 @@ def runner(subject, stimuli):
     @cache
     def run(name):
         experiment, own = EXPERIMENTS[name], {"crossed": CROSSED, "hypernyms": HYPERNYMS}
+        own |= {"calibration": CROSSED, "prompts": {"planted": planted.PROMPT}}
         extras = {key: own.get(key, shipped) for key, shipped in read_extras(experiment, {}).items()}
         earlier = {used.name: run(used.name)[1].summary for used in experiment.uses}
         measurement = experiment(subject, stimuli, Scale.QUICK, **extras, **earlier)

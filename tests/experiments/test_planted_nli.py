@@ -278,7 +278,20 @@ def test_the_crossed_set_decodes_within_a_label_only_what_is_more_than_the_label
 
     best = {"residual": {"layer": 2}, "mlp": {"layer": 0}, "attention": {"layer": 3}}
     subject = planted.subject(PAIRS + CROSSED, writes)
-    _, found = plain(crossed_set(subject, planted.task(PAIRS), Scale.QUICK, best, CROSSED))
+    _, found = plain(crossed_set(subject, planted.task(PAIRS), Scale.QUICK, best, best, CROSSED))
     for name in ("accuracy", "within_neutral_accuracy", "within_contradiction_accuracy"):
         assert [found["residual"][name], found["attention"][name]] == [expected] * 2
     assert found["mlp"]["accuracy"] == CHANCE  # nothing is planted at its layer
+    assert found["residual"]["heldout_squared_ratio"] > 2 > found["mlp"]["heldout_squared_ratio"]
+
+
+def test_operations_that_only_their_contexts_tell_apart_are_neither_decoded_nor_selective_when_crossed():
+    def writes(pair, corrupted, random):
+        return passing(2, corrupted * within(planted.subspace(0) if pair in CROSSED else of_operation(pair), random))
+
+    best = {component: {"layer": 2} for component in ("residual", "mlp", "attention")}
+    _, found = plain(
+        crossed_set(planted.subject(PAIRS + CROSSED, writes), planted.task(PAIRS), Scale.QUICK, best, best, CROSSED)
+    )
+    assert found["residual"]["accuracy"] == CHANCE
+    assert found["residual"]["heldout_squared_ratio"] == approx(1, abs=0.1)

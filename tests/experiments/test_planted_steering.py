@@ -1,6 +1,5 @@
 """The NLI steering experiments, and their claims, on a stand-in model whose answers are wired by the test."""
 
-from functools import cache
 from itertools import product
 
 import pytest
@@ -8,17 +7,12 @@ from pytest import approx
 
 import planted
 from opclaims.catalog.subject import Measurement
-from opclaims.judging.claims import claims_in
-from opclaims.judging.judge import judge
-from opclaims.judging.tables import Tables
+from opclaims.papers.nli.answered import answered
 from opclaims.papers.nli.contamination import contamination
 from opclaims.papers.nli.heldout_steering import heldout_steering
-from opclaims.papers.nli.paper import PAPER
+from opclaims.papers.nli.interference import interference
 from opclaims.papers.nli.steering import steering
-from opclaims.stimuli.domains import Domain
 from opclaims.stimuli.nli import LABELS
-from opclaims.summaries import Found
-from opclaims.terms import Scale
 from planted import DEPTH, LABEL_OF, OPERATIONS, label_axis, of_operation, passing, right_label, subspace
 
 PAIRS, MANY = planted.pairs(30), planted.pairs(120)
@@ -49,19 +43,12 @@ def wired(forward=(), inverse=(), astray=(), least=15):
 
 
 def measure(experiment, answer, writes=competent, pairs=PAIRS):
-    rows, summary = experiment(planted.subject(pairs, writes, answer), planted.task(pairs), Scale.QUICK)
-    return Measurement(rows, Found.of(summary, experiment.__name__).summary)
+    measured = planted.measurer(planted.subject(pairs, writes, answer), pairs)(experiment.__name__)
+    return Measurement(measured.rows, measured.summary)
 
 
 def verdicts(ids, answer, writes=competent, pairs=MANY):
-    subject, domain = planted.subject(pairs, writes, answer), Domain("planted", planted.task(pairs))
-
-    @cache
-    def fetch(source):
-        return Found.of(source.experiment(subject, domain.stimuli, Scale.QUICK).summary, source.experiment.name)
-
-    claims = {claim.id: claim for claim in claims_in(PAPER.claims)}
-    return [judge(claims[name], Tables(fetch, domain, "planted")) for name in ids]
+    return planted.verdicts(ids, planted.subject(pairs, writes, answer), pairs)
 
 
 def outcomes(*arguments):
@@ -129,10 +116,8 @@ def test_the_median_follows_most_cells_and_not_their_mean():
 def test_interference_is_judged_as_planted(moved, sparse, whatever_the_label):
     expected = {
         "nli-contamination-sparse": sparse,
-        "nli-contamination-effective-layers": sparse,
         # Averaged over the idle layers too, 15% of the effect is within what these pairs could hide.
         "nli-label-contamination": whatever_the_label.replace("holds", "inconclusive"),
-        "nli-label-contamination-bounded": whatever_the_label,
     }
     assert outcomes(expected, wired(moved)) == list(expected.values())
 
@@ -175,11 +160,14 @@ INVERSE = ["nli-inverse-steers", "nli-inverse-heldout"]
 
 @pytest.mark.parametrize(
     ("answer", "forward", "inverse"),
-    [(wired(forward=OWN), "holds", "inconclusive"), (wired(inverse=OWN), "inconclusive", "holds")],
+    [
+        (wired(forward=OWN), ["holds"] * 4, ["inconclusive", "refuted"]),
+        (wired(inverse=OWN), ["inconclusive", "refuted", "inconclusive", "inconclusive"], ["holds"] * 2),
+    ],
     ids=["forward", "inverse"],
 )
 def test_steering_holds_only_in_the_planted_regime(answer, forward, inverse):
-    assert outcomes(FORWARD + INVERSE, answer, competent, PAIRS) == [forward] * 4 + [inverse] * 2
+    assert outcomes(FORWARD + INVERSE, answer, competent, PAIRS) == forward + inverse
 
 
 def test_steering_is_refuted_where_other_pushes_flip_what_the_operations_directions_do_not():
@@ -196,11 +184,46 @@ def test_a_scaled_dose_steers_a_model_for_which_the_papers_is_too_small():
     assert outcomes(FORWARD[:2], wired(OWN, least=150), large, PAIRS) == ["inconclusive", "holds"]
 
 
+def test_the_regimes_differ_only_where_the_directions_fare_differently_in_them():
+    def two_directions(pair, corrupted, random):
+        """The mean lies along one axis, and the variance along another."""
+        mean, spread = of_operation(pair)[:2]
+        state = corrupted * (10 * mean + random.normal(1, 3) * spread)
+        return competent(pair, corrupted, random) | passing(STEERABLE, state)
+
+    def moved_by(forward, inverse):
+        def answer(pair, corrupted, pushes):
+            along = of_operation(pair)[inverse if corrupted else forward] @ pushes[STEERABLE]
+            return right_label(pair, corrupted != (abs(along) > 15))
+
+        return answer
+
+    found = [outcomes(["nli-regimes-differ"], moved_by(*axes), two_directions) for axes in ((0, 1), (1, 0), (0, 0))]
+    assert found == [["holds"], ["holds"], ["refuted"]]
+
+
+def test_pairs_that_the_model_gets_wrong_make_no_difference_between_the_regimes():
+    def blind(pair):
+        return pair.id.endswith(("0", "1", "2", "3"))
+
+    def writes(pair, corrupted, random):
+        return competent(pair, corrupted, random) | {
+            ("mlp", DEPTH - 1): 5 * label_axis(right_label(pair, corrupted and not blind(pair)))
+        }
+
+    def answer(pair, corrupted, pushes):
+        return pair.baseline_label if corrupted and blind(pair) else wired(OWN, OWN)(pair, corrupted, pushes)
+
+    found = measure(heldout_steering, answer, writes, MANY).summary
+    assert found["inverse"]["flip_rate"]["caa"] < 0.8
+    assert [found["answered"][regime]["caa"] for regime in ("forward", "inverse")] == [1, 1]
+
+
 def always_entailment(pair, corrupted, random):
     return {("mlp", 0): 5 * label_axis("entailment")}
 
 
-@pytest.mark.parametrize("experiment", [steering, heldout_steering, contamination])
+@pytest.mark.parametrize("experiment", [steering, heldout_steering, contamination, interference, answered])
 def test_a_model_that_always_says_entailment_is_not_steered(experiment):
     rows, found = measure(experiment, None, always_entailment)
     assert rows.empty and not found["can_do_task"]

@@ -100,7 +100,7 @@ def test_the_steering_sweep_equals_the_oracle_on_pairs_that_built_nothing(gemma,
     plain, subject = gemma
     data = Activations(subject, short_task(12))
     steerer = Steerer(data)
-    assert not set(np.concatenate(steerer.test)) & set(np.concatenate(steerer.build + steerer.selection))
+    assert not set(np.concatenate(steerer.test)) & set(np.concatenate([*steerer.build, steerer.selection(0, 5)]))
     pairs, vectors = steerer.test[0], 40 * steerer.fitted(mean_shift)[:3]
     outcome = steerer.sweep(regime, pairs, list(vectors))
     edits = [Edit("add", [layer], sign * vector[None], [-1]) for own in vectors for layer, vector in enumerate(own)]

@@ -52,8 +52,8 @@ class Models:
         self.fetched.append((source.model, source.domain.name))
         return Found.of(self.figures[source.model], source.experiment.name)
 
-    def conclude(self, claims=CLAIMS, judged=lambda claim, domain: None, **details):
-        jury = Jury(claims, self.fetch, "model", None, "quick", judged)
+    def conclude(self, claims=CLAIMS, judged=lambda claim, domain: None, stands_for=None, **details):
+        jury = Jury(claims, self.fetch, "model", stands_for, "quick", ["theirs"], judged)
         return jury.conclude(Finding("made-up", size, RELATIONAL, **self.details | details), COUNTRIES)
 
 
@@ -87,13 +87,17 @@ def test_it_is_not_shown_without_a_test():
     assert Models().conclude(decided_by=()).outcome == "not shown"
 
 
-@pytest.mark.parametrize(
-    "unfit", [Claim("large", large, RELATIONAL.only("animals")), Claim("large", large, RELATIONAL, about=("another",))]
-)
-def test_a_test_that_is_not_for_this_model_and_data_decides_nothing(unfit):
-    found = Models().conclude([unfit, *CLAIMS[1:]])
+def test_a_test_that_is_not_for_these_data_leaves_it_open():
+    found = Models().conclude([Claim("large", large, RELATIONAL.only("animals")), *CLAIMS[1:]])
     assert found.outcome == "not shown"
-    assert "does not run on this model and data" in found.reason
+    assert "does not run on these data" in found.reason
+
+
+@pytest.mark.parametrize("details", [{"about": ("theirs",)}, {"description": True}])
+def test_a_test_for_the_papers_own_models_decides_on_those_alone(details):
+    claims = [Claim("large", large, RELATIONAL, **details), *CLAIMS[1:]]
+    assert Models(effect=0).conclude(claims).outcome == "replicates"
+    assert Models(effect=0).conclude(claims, stands_for="theirs").outcome == "contradicted"
 
 
 def test_a_test_on_another_domain_takes_the_function_and_the_figures_for_that_domain():

@@ -147,6 +147,15 @@ def test_interference_is_sparse_where_under_half_of_the_published_cells_are_larg
         ("op-arithmetic-fails", "heldout@countries.flipped_pairs=9", "do not transfer either", "skill"),
         ("nli-decodable", "decoding.every_pair=false decoding.mlp.accuracy.mean=0.8", "on a sample", "power"),
         ("nli-steers-three", "steering.can_do_task=0 steering.balanced_accuracy=0.4", "under 50%", "skill"),
+        (
+            "nli-steers-three",
+            "steering.can_do_task=0 steering.balanced_accuracy=0.66 steering.recall.neutral=0",
+            "label is neutral",
+            "skill",
+        ),
+        ("nli-contamination-effective-layers", "interference.working_directions=2", "at no dose", "skill"),
+        ("nli-contamination-without-label", "interference.label_removed.own_excess=0", "is left", "skill"),
+        ("nli-selective-yet-interfering", "interference.dissociation.less.selectivity=1.9", "equally", "power"),
         ("nli-contamination-sparse", "contamination.forward.best_layer_own_excess=0", "the paper's dose", "power"),
     ],
 )
@@ -205,12 +214,14 @@ def test_the_findings_are_the_papers_nineteen():
 
 @pytest.mark.parametrize("scale", Scale)
 @pytest.mark.parametrize("finding", FINDINGS, ids=lambda finding: finding.id)
-def test_each_test_of_a_finding_is_one_claim_that_runs_on_any_model_and_is_no_description(finding, scale):
-    (own,) = filter(finding.suits, DOMAINS)
+def test_each_test_of_a_finding_is_one_claim_and_some_decide_it_on_any_model(finding, scale):
+    (own,), judged_anywhere = filter(finding.suits, DOMAINS), []
     for test in finding.tests(own):
         (domain,) = (each.at_scale(scale) for each in DOMAINS if each.name == test.domain)
         found = [claim for claim in CLAIMS if claim.id == test.id and claim.is_about(None) and claim.suits(domain)]
-        assert [claim.description for claim in found] == [False], test
+        assert len(found) == 1, test
+        judged_anywhere.append(not found[0].description)
+    assert any(judged_anywhere[: len(finding.decided_by)])
 
 
 def test_the_docs_table_is_the_claims_own():

@@ -11,6 +11,7 @@ from opclaims.stimuli.nli import OPERATIONS
 from opclaims.stimuli.nli_files import read_pairs, read_prompt
 
 PAIRS, CROSSED = read_pairs(NLI_PAIRS), read_pairs(DATA / "nli" / "crossed.jsonl")
+CALIBRATION = read_pairs(DATA / "nli" / "calibration.jsonl")
 RECORDS = [pair.model_dump() for pair in PAIRS[::30]]
 
 
@@ -27,7 +28,7 @@ def test_there_are_300_pairs_of_each_operation_over_six_themes():
 
 
 def test_each_pair_differs_in_exactly_its_span():
-    for pair in PAIRS + CROSSED + read_pairs(DATA / "nli" / "hypernyms.jsonl"):
+    for pair in PAIRS + CROSSED + CALIBRATION + read_pairs(DATA / "nli" / "hypernyms.jsonl"):
         assert pair.clean.count(pair.original_span) == 1, pair.id
         assert pair.clean.replace(pair.original_span, pair.modified_span) == pair.corrupted, pair.id
 
@@ -36,12 +37,12 @@ def test_labels_follow_the_papers_mapping():
     expected = dict(zip(OPERATIONS, ["contradiction"] * 3 + ["neutral"] * 3, strict=True))
     assert all(
         (pair.baseline_label, pair.modified_label) == ("entailment", expected[pair.operation])
-        for pair in PAIRS + CROSSED
+        for pair in PAIRS + CROSSED + CALIBRATION
     )
 
 
 def test_no_premise_repeats_and_substitutions_vary():
-    assert len({pair.premise.lower() for pair in PAIRS + CROSSED}) == 1900
+    assert len({pair.premise.lower() for pair in PAIRS + CROSSED}) == 2100
     substitutions = {
         (pair.operation, frozenset({pair.original_span.lower(), pair.modified_span.lower()})) for pair in PAIRS
     }
@@ -49,9 +50,9 @@ def test_no_premise_repeats_and_substitutions_vary():
     assert min(counts[name] for name in ("antonymy", "abstraction", "specification", "co-hyponymy")) >= 150
 
 
-def test_the_crossed_set_puts_100_sentences_under_every_operation():
-    assert len({(pair.premise, pair.clean) for pair in CROSSED}) == 100
-    assert len({(pair.premise, pair.operation) for pair in CROSSED}) == len(CROSSED) == 600
+def test_the_crossed_set_puts_300_sentences_under_every_operation():
+    assert len({(pair.premise, pair.clean) for pair in CROSSED}) == 300
+    assert len({(pair.premise, pair.operation) for pair in CROSSED}) == len(CROSSED) == 1800
 
 
 def test_json_json_lines_and_tables_read_the_same(tmp_path):
@@ -101,5 +102,5 @@ def test_a_prompt_must_use_both_sentences(tmp_path):
 
 
 def test_the_default_prompts_examples_are_not_in_the_data():
-    prompt = (DATA / "prompts" / "nli.toml").read_text()
+    prompt = (DATA / "nli" / "prompts" / "six-shot.toml").read_text()
     assert not any(pair.premise in prompt for pair in PAIRS + CROSSED)

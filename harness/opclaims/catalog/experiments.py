@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,6 +46,7 @@ class Experiment:
     alongside: tuple["Experiment", ...] = ()  # measured and reported in any run that measures this one
     evidence: Callable[[Summary], Evidence | None] = lambda summary: None
     notes: Callable[[str, Summary], list[str]] = lambda domain, summary: []  # lines for the terminal
+    departure: str = ""  # from its paper's equations, in words. It is shown with every verdict that rests on it
     since: str = ""  # the release of opclaims that added or redefined it; older snapshots are not compared with it
 
     @property
@@ -78,6 +79,10 @@ class Experiment:
             known = ", ".join([*defaults, *(extra.name for extra in self.all_extras())]) or "none"
             raise OpclaimsError(f"{self.name} has no setting {min(unknown)!r}; its settings are: {known}")
         return {name: given[name] for name in sorted(given) if not _same_scalar(given[name], defaults[name])}
+
+
+def departures(experiments: Iterable[Experiment]) -> list[str]:
+    return list(dict.fromkeys(each.departure for each in experiments if each.departure))
 
 
 def _same_scalar(one: object, other: object) -> bool:

@@ -27,6 +27,7 @@ class Paper:
     replication: str = ""  # why those are shown beside ours and never tested
     untested: Mapping[str, str] = field(default_factory=dict)  # its claims that are no tests, with the reasons
     slow: Mapping[str, str] = field(default_factory=dict)  # markers of claims that run only when named, described
+    prompt_chooser: Experiment | None = None  # for domains with several prompts: its figure `chosen` names one
     forecast: Callable[..., Any] | str | None = None  # the cost of its experiments, for `opclaims check`
 
     @cached_property

@@ -2,8 +2,9 @@
 
 import difflib
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from opclaims.catalog.experiments import departures
 from opclaims.cli.listing import known_claims, known_findings, not_tests, remarks
 from opclaims.errors import OpclaimsError
 from opclaims.judging.findings import On
@@ -35,15 +36,23 @@ def _declared(id: str) -> Iterator[str]:
             yield from (f"  {role}: {_statement(test)}" for test in tests)
         if finding.twin:
             yield "  It is uninformative if an untrained network, or a sum of random word vectors, gives the same."
+        yield from _departures(map(_id, finding.decided_by))
     for claim in (each for each in known_claims() if each.id == id):
         yield f"{id}{_where(claim.section)}: {claim.statement}{remarks(claim)}"
         yield from (f"  needs: {criterion}" for criterion in claim.wording.asserts.values())
+    yield from _departures([id])
     for finding in known_findings():
         if id in map(_id, finding.decided_by):
             yield f"  decides {finding.id}: {finding.statement}"
     yield from (f"  control: {each.id}: {each.statement}" for each in known_claims() if id in each.control_of)
     if id in not_tests():
         yield f"{id} is not a test. {not_tests()[id]}"
+
+
+def _departures(ids: Iterable[str]) -> Iterator[str]:
+    wanted = set(ids)
+    read = (experiment for claim in known_claims() if claim.id in wanted for experiment, _ in claim.tables)
+    return (f"  unlike the paper: {departure}" for departure in departures(read))
 
 
 def _where(section: str) -> str:
@@ -55,7 +64,8 @@ def _id(test: str | On) -> str:
 
 
 def _statement(test: str | On) -> str:
-    statement = next((claim.statement for claim in known_claims() if claim.id == _id(test)), "")
+    claims = (claim for claim in known_claims() if claim.id == _id(test))
+    statement = next((claim.statement + " (On the paper's models only.)" * claim.description for claim in claims), "")
     return f"{test}: {statement}" if isinstance(test, str) else f"{test.id} on {test.domain}: {statement}"
 
 

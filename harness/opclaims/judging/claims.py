@@ -2,7 +2,7 @@
 
 import inspect
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -34,7 +34,7 @@ class Claim:
     slow: str = ""  # one of its paper's slow markers; it runs only when that is named
     uses_weights: bool = True
     strength: tuple[str, ...] = ()  # figures of its own tables, as "swap.effect", whose fall is a regression
-    description: bool = False  # of one model's numbers: judged on its paper's models, and elsewhere only shown
+    description: bool = False  # of one model's numbers or doses: judged on its paper's models, and elsewhere only shown
     repeats: str = ""  # the claim that it is, on one domain. The two count once
     since: str = ""  # the release of opclaims that added it, so that an older baseline is not expected to hold it
 
@@ -64,6 +64,10 @@ class Claim:
     def is_about(self, paper_model: str | None) -> bool:
         """Whether it is judged on a model alone that is this one of the papers', or none of them."""
         return not self.across and paper_model not in self.not_about and (not self.about or paper_model in self.about)
+
+    def is_judged_on(self, paper_model: str | None, papers_models: Collection[str]) -> bool:
+        """Whether it gets a verdict there, and not only its figures."""
+        return not self.description or paper_model in papers_models
 
     def suits(self, domain: Domain) -> bool:
         return self.domains.admit(domain) and all(each.suits(domain.stimuli) for each in self.own_experiments)

@@ -93,17 +93,17 @@ class Jury:
     model: str
     stands_for: str | None
     scale: Scale
+    papers_models: Sequence[str] = ()
     judged: Callable[[Claim, Domain], Verdict | None] = lambda claim, domain: None  # verdicts that are known already
 
     def conclude(self, finding: Finding, domain: Domain) -> Conclusion:
         """The twins are run last, and only for a finding that would otherwise replicate."""
-        tests = finding.tests(domain)
-        found = list(self._on(self.model, tests, domain))
-        deciding, controls = found[: len(finding.decided_by)], found[len(finding.decided_by) :]
+        tests, count = finding.tests(domain), len(finding.decided_by)
+        deciding, controls = (list(self._on(self.model, own, domain)) for own in (tests[:count], tests[count:]))
         outcome, reason = _by_tests(deciding)
         twins: dict[Twin, list[Judged]] = {}
         for twin in Twin if outcome == "replicates" and finding.twin else ():
-            twins[twin] = [*self._on(twin, tests[: len(deciding)], domain), self._beyond(twin, finding, domain)]
+            twins[twin] = [*self._on(twin, tests[:count], domain), self._beyond(twin, finding, domain)]
             outcome, reason = _beside(twin, twins[twin]) or (outcome, reason)
             if outcome == "uninformative":
                 break
@@ -111,20 +111,21 @@ class Jury:
         return Conclusion(outcome, reason, deciding, caveats, twins)
 
     def _on(self, model: str, tests: Iterable[On], own: Domain) -> Iterator[Judged]:
+        """A test that is only for other models is left out."""
         domains = {domain.name: domain for domain in [*registry.shipped_domains(), own]}
         for test in tests:
             domain, named = domains[test.domain], [claim for claim in self.claims if claim.id == test.id]
             if not named:
                 raise OpclaimsError(f"a finding names the claim {test.id!r}, and none has that id")
-            suitable = (
-                each for each in named if each.is_about(self.stands_for) and each.suits(domain.at_scale(self.scale))
-            )
-            if claim := next(suitable, None):
+            about = (claim for claim in named if claim.is_about(self.stands_for))
+            if not (apt := [claim for claim in about if claim.is_judged_on(self.stands_for, self.papers_models)]):
+                continue
+            if claim := next((each for each in apt if each.suits(domain.at_scale(self.scale))), None):
                 known = self.judged(claim, domain) if model == self.model else None
                 verdict = _sound(known or judge(claim, Tables(self.fetch, domain, model)))
                 yield Judged(test, claim.statement, verdict, claim.wording.digest)
             else:
-                yield Judged(test, "", Verdict("inconclusive", "it does not run on this model and data", "power"))
+                yield Judged(test, "", Verdict("inconclusive", "it does not run on these data", "power"))
 
     def _beyond(self, twin: Twin, finding: Finding, domain: Domain) -> Judged:
         tables = Tables(self.fetch, domain, [self.model, twin])
@@ -149,7 +150,7 @@ def _sound(verdict: Verdict) -> Verdict:
 
 def _by_tests(deciding: list[Judged]) -> tuple[Outcome, str]:
     if not deciding:
-        return "not shown", "no test of it on one model exists yet"
+        return "not shown", "none of its tests is for this model"
     if refuted := [each for each in deciding if each.verdict.outcome == "refuted"]:
         return "contradicted", " ".join(f"{each.test.id} is refuted: {each.statement}" for each in refuted)
     if open_ones := [each for each in deciding if each.verdict.outcome != "holds"]:

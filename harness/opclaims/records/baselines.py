@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from opclaims.errors import OpclaimsError
+from opclaims.errors import DataError, OpclaimsError
 from opclaims.folders import SNAPSHOTS
+from opclaims.records.files import STIMULI, read_record
 from opclaims.results.models import model_folder
 from opclaims.results.study import Study
+from opclaims.stimuli.domains import Domain
 from opclaims.terms import Scale
 
 
@@ -37,6 +39,17 @@ class Baselines:
     def files(self, study: Study) -> list[Path]:
         """Every snapshot that the study could be compared with."""
         return [path for folder in self._folders(study, study.seed) for path in folder.rglob("*.json")]
+
+    def prompt(self, study: Study, domain: Domain) -> str | None:
+        """The one that the study's baseline was asked with. Before there was a choice, that was the first."""
+        place = Path(domain.folder, STIMULI)
+        if not (path := self.find(study, place) or self.find(study, place, seed=0)):
+            return None
+        try:
+            name: str = read_record(path).get("prompt", next(iter(domain.prompts)))
+        except DataError:  # the snapshot's own test reports that, or records it again
+            return None
+        return name if name in domain.prompts else None
 
     def _folders(self, study: Study, seed: int) -> list[Path]:
         ending = _ending(study.scale, seed)

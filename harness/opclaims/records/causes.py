@@ -38,6 +38,12 @@ def of_stimuli(domain: str, old: Record, new: Record) -> Iterator[str]:
         yield f"{domain}: {len(retokenized)} of {count} stimuli tokenize differently{_example(retokenized, old, new)}"
 
 
+def of_prompt(domain: str, old: Record, new: Record) -> Iterator[str]:
+    before, after = (side.content.get("prompt") for side in (old, new))
+    if before and after and before != after:
+        yield f"{domain} was asked with the {before} prompt, and with {after}. --baseline gives a run its baseline's"
+
+
 def _vocabulary(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     """Only the tokens that were added to a trained vocabulary are stored by name."""
     added, removed = (sorted(set(one["added"]) - set(other["added"])) for one, other in ((new, old), (old, new)))

@@ -72,7 +72,7 @@ def _sections(comparison: Comparison) -> list[Section]:
         Section(f"Real moves, among {read} (95% intervals, for all at once)", tuple(map(_moved, real))),
         Section("Figures on one side only", tuple(comparison.unmatched)),
         Section("Not compared", tuple(comparison.gaps)),
-        Section("Notes", tuple(comparison.notes)),
+        Section("Notes", (*comparison.cautions, *comparison.notes)),
     ]
     if comparison.verdicts and not turns:
         sections[1] = Section(unchanged)

@@ -41,6 +41,7 @@ class Turn(NamedTuple):
 class Comparison:
     tolerances: Tolerances = field(default_factory=Tolerances)
     causes: dict[str, None] = field(default_factory=dict)  # changes of provenance, which alone are not drift
+    cautions: dict[str, None] = field(default_factory=dict)  # why a difference may not be the models'
     turns: list[Turn] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)  # figures that only one side has
@@ -68,6 +69,7 @@ class Comparison:
         self.outdated |= _identity(old.content) != _identity(new.content)
         if "stimuli" in new.content:
             self._other(*causes.of_stimuli(place.parent.as_posix(), old, new))
+            self.cautions |= dict.fromkeys(causes.of_prompt(place.parent.name, old, new))
         elif _is_redefined(old.content, new.content):
             self.redefined.append(name)
         elif "verdict" in new.content:
@@ -125,12 +127,16 @@ class Comparison:
     def _numbers(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> None:
         before, after = (dict(leaves(side.get("summary", {}))) for side in (old, new))
         earlier, later = (new, old) if predates(new["release"], old["release"]) else (old, new)
-        lone, added = before.keys() ^ after.keys(), set[str]()
-        if old["release"] != new["release"]:
+        shared, lone, added = before.keys() & after.keys(), before.keys() ^ after.keys(), set[str]()
+        since = {path: (holder(later.get("figures", {}), path) or {}).get("since", "") for path in shared}
+        redefined = {path for path in shared if since[path] and predates(earlier["release"], since[path])}
+        if any(before[path] != after[path] and isinstance(before[path], bool) for path in redefined):
+            added = lone  # a precondition, which says what else is measured, has turned by its new definition
+        elif old["release"] != new["release"]:
             added = lone & (after if later is new else before).keys()
-        self.redefined += [f"{name} {path}" for path in sorted(added)]
+        self.redefined += [f"{name} {path}" for path in sorted(added | redefined)]
         self.unmatched += [f"{name} {path}" for path in sorted(lone - added)]
-        for path in sorted(before.keys() & after.keys()):
+        for path in sorted(shared - redefined):
             was, figure = (holder(side.get("figures", {}), path) or {} for side in (earlier, later))
             # A best layer may jump on a near-tie. Its curve is compared, and what was read there is not.
             if "layer" in figure and was.get("layer", figure["layer"]) != figure["layer"]:
@@ -188,5 +194,5 @@ def _is_redefined(old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 def _identity(record: dict[str, Any]) -> list[object]:
     types = {name: (figure["kind"], figure["words"]) for name, figure in record.get("figures", {}).items()}
-    keys = ("release", "since", "criterion", "strength", "stimuli", "vocabulary")
+    keys = ("release", "since", "criterion", "strength", "stimuli", "vocabulary", "prompt")
     return [types, record.get("provenance", {}).get("token_ids"), *map(record.get, keys)]

@@ -95,6 +95,7 @@ def stimuli_record(domain_folder: str, table: Table, stimuli: Stimuli, tokenizer
         return {"ids": ids, "tokens": dict(zip(map(str, used), tokenizer.decode([[id] for id in used]), strict=True))}
 
     content = heading() | {"stimuli": table.token_ids, "vocabulary": tokenizer.vocabulary}
+    content |= {"prompt": table.provenance["prompt"]} if "prompt" in table.provenance else {}
     return Record(Path(domain_folder, STIMULI), content, tokens)
 
 
@@ -125,6 +126,7 @@ class _Provenance(BaseModel):
 class _Figure(BaseModel):
     kind: str = Field(pattern=f"^({'|'.join(KINDS)})$")
     words: str
+    since: Release = ""
 
 
 class _Vocabulary(BaseModel):
@@ -147,6 +149,7 @@ class _Snapshot(BaseModel):
     summary: dict[str, Any] = {}
     figures: dict[str, _Figure] = {}
     stimuli: dict[str, str] = {}
+    prompt: str = ""
     vocabulary: _Vocabulary = _Vocabulary(size=0, added=[])
     reads: dict[str, list[str]] = {}
     strength: dict[str, list[str]] = {}

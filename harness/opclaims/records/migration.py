@@ -28,6 +28,7 @@ def results(content: dict[str, Any]) -> dict[str, Any]:
         "lacks": "",
         "repeats": "",
         "criterion": [],
+        "departures": [],
         "words": {},
         "intervals": {},
         "sizes": {},

@@ -18,6 +18,7 @@ from opclaims.records.results_file import latest_run, read_results
 class Series(NamedTuple):
     figures: pd.DataFrame  # a row for each model and each figure that a claim reads
     verdicts: pd.DataFrame  # the findings and then the claims that changed, with a column for each model
+    cautions: list[str]  # why a difference may not be the models'
 
     @property
     def models(self) -> list[str]:
@@ -29,7 +30,7 @@ def read_series(folders: Sequence[Path]) -> Series:
     (first, base), *others = models.items()
     judged = {name: dict(_judged(domains)) for name, domains in models.items()}
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}
-    turned = set()
+    turned, cautions = set(), []
     for name, domains in others:
         add_domains(comparison := Comparison(), Path(), base, domains)
         for place, verdict in (item for own in judged.values() for item in own.items()):
@@ -39,9 +40,11 @@ def read_series(folders: Sequence[Path]) -> Series:
         rows |= {(first, at.table, at.name): _row(first, at, at.old) for at in differences}
         rows |= {(name, at.table, at.name): _row(name, at, at.new) | _change(at) for at in differences}
         turned |= {(turn.is_claim, turn.place) for turn in comparison.turns}
+        cautions += [f"{first} and {name}: {caution}." for caution in comparison.cautions]
     figures = pd.DataFrame(sorted(rows.values(), key=lambda row: list(models).index(row["model"])))
     words = {model: {name_of(place): at["verdict"] for place, at in own.items()} for model, own in judged.items()}
-    return Series(figures, pd.DataFrame(words).reindex([place for _, place in sorted(turned)]).fillna(""))
+    verdicts = pd.DataFrame(words).reindex([place for _, place in sorted(turned)]).fillna("")
+    return Series(figures, verdicts, cautions)
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Tree]:

@@ -42,10 +42,11 @@ def write(series: Series, path: Path) -> None:
 
 
 def key(series: Series) -> str:
-    return (
+    reading = (
         "Each figure is given with its 90% interval. A star marks a real move from "
         f"{series.models[0]}: its paired 95% interval, allowing for all the figures that claims read, excludes zero."
     )
+    return "\n".join([reading, *series.cautions])
 
 
 def table(series: Series, every: bool = False) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import copy
 import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from opclaims.catalog import registry
 from opclaims.catalog.experiments import Experiment
+from opclaims.catalog.papers import Paper
 from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
 from opclaims.errors import OpclaimsError
@@ -77,6 +78,9 @@ class Study:
         if scale not in (None, *Scale):
             raise OpclaimsError(f"the scale is {' or '.join(Scale)}, not {scale!r}")
         self.scale = Scale(scale or ("paper" if self.choice.stands_for else "quick"))
+        self.baseline_prompt: Callable[[Domain], str | None] = lambda domain: None  # to be used, and not chosen
+        self._trained: Study | None = None  # a twin's model
+        self._prompted: dict[Domain, Domain] = {}
         self._twins: dict[Twin, Study] = {}
         self._token_ids: WeakKeyDictionary[Subject, dict[str, dict[str, str]]] = WeakKeyDictionary()
 
@@ -91,10 +95,11 @@ class Study:
         self._drop_twins()
 
     def twin(self, kind: Twin) -> "Study":
-        """A study with the same tokenizer and settings, of a network that has learnt nothing."""
+        """A study with the same tokenizer, prompts and settings, of a network that has learnt nothing."""
         if kind not in self._twins:
             twin = self._twins[kind] = copy.copy(self)
             twin.choice, twin.source, twin._twins = ModelChoice(kind.value), self.source.twin(kind), {}
+            twin._trained = self
         return self._twins[kind]
 
     def findings(self) -> "pd.DataFrame":
@@ -111,7 +116,7 @@ class Study:
 
         rows = []
         for paper in registry.papers():
-            jury = self.jury(claims_in(paper.claims), fetch)
+            jury = self.jury(paper, claims_in(paper.claims), fetch)
             for finding in findings_in(paper.claims):
                 about = {
                     "id": finding.id,
@@ -123,8 +128,16 @@ class Study:
         self._drop_twins()
         return pd.DataFrame(rows)
 
-    def jury(self, claims: Sequence[Claim], fetch: Fetch) -> Jury:
-        return Jury(claims, fetch, self.choice.name, self.choice.stands_for, self.scale)
+    def jury(self, paper: Paper, claims: Sequence[Claim], fetch: Fetch) -> Jury:
+        return Jury(claims, fetch, self.choice.name, self.choice.stands_for, self.scale, paper.models)
+
+    def prompted(self, domain: Domain) -> Domain:
+        """The domain as this model is asked it."""
+        if self._trained:
+            return self._trained.prompted(domain)
+        if domain.prompts and domain not in self._prompted:
+            self._prompted[domain] = domain.under(*self._prompt_for(domain))
+        return self._prompted.get(domain, domain)
 
     def table(self, experiment: Experiment | str, domain: Domain | str | os.PathLike[str], /, **settings: Any) -> Table:
         """`domain` may be a shipped one's name, or a file. `settings` are the experiment's own, or its extra files."""
@@ -134,7 +147,16 @@ class Study:
             domain = _domain(os.fspath(domain), experiment)
         files = {at.name: Path(settings[at.name]) for at in experiment.all_extras() if at.name in settings}
         changed = experiment.changed_settings({name: at for name, at in settings.items() if name not in files})
-        return self._table(self.subject, experiment, domain.at_scale(self.scale), files, changed)
+        return self._table(self.subject, experiment, self.prompted(domain).at_scale(self.scale), files, changed)
+
+    def _prompt_for(self, domain: Domain) -> tuple[str, str]:
+        """Its name, and why."""
+        if kept := self.baseline_prompt(domain):
+            return kept, f"as in the baseline. To choose again, delete its {domain.folder} folder"
+        choosers = filter(None, (paper.prompt_chooser for paper in registry.papers()))
+        chooser = next(each for each in choosers if each.suits(domain.stimuli))
+        summary = self._table(self.subject, chooser, domain.at_scale(self.scale), {}, {}).summary
+        return summary["chosen"], "; ".join(chooser.notes(domain.name, summary))
 
     def _drop_twins(self) -> None:
         while self._twins:
@@ -176,6 +198,7 @@ class Study:
 
         content, cached = self.source.stored(key, measure)
         origin |= {"settings": {name: repr(value) for name, value in settings.items()}} if settings else {}
+        origin |= {"prompt": domain.prompt} if domain.prompt else {}
         return Table(experiment.name, domain.name, found_in(content), origin, token_ids, content, cached)
 
 

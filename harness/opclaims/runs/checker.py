@@ -176,7 +176,11 @@ def _details(entry: Entry) -> list[str]:
     reason = f"needed: {entry['reason']}" if entry["verdict"] == "refuted" else entry["reason"]
     figures = "; ".join(f"{name} {figure_phrase(entry, name)}" for name in entry["measured"])
     whose = [f"the paper's figures are for {entry['published_for']}"] * bool(entry["published"])
-    return [reason] * bool(reason) + [f"measured: {figures}", *whose]
+    return [reason] * bool(reason) + [
+        f"measured: {figures}",
+        *whose,
+        *(f"unlike the paper: {departure}" for departure in entry["departures"]),
+    ]
 
 
 def _is_recorded(old: dict[str, Any], new: dict[str, Any]) -> bool:

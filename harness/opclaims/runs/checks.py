@@ -75,7 +75,7 @@ class Check:
     @property
     def is_described(self) -> bool:
         """Whether its figures are shown without a verdict."""
-        return self.claim.description and self.study.choice.stands_for not in self.paper.models
+        return not self.claim.is_judged_on(self.study.choice.stands_for, self.paper.models)
 
     @property
     def is_finding(self) -> bool:
@@ -156,5 +156,5 @@ def _serves_a_finding(check: Check, plan: Plan) -> bool:
     homes = ((finding, domain) for finding in findings_in(check.paper.claims) for domain in plan.domains[check.paper])
     tests = (finding.tests(domain) for finding, domain in homes if finding.domains.admit(domain))
     return check.is_finding or (
-        not check.is_across and any((check.domain.name, check.claim.id) in own for own in tests)
+        not (check.is_across or check.is_described) and any((check.domain.name, check.claim.id) in own for own in tests)
     )

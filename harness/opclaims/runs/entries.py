@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 from opclaims.catalog import registry
+from opclaims.catalog.experiments import departures
 from opclaims.figures import rounded
 from opclaims.judging.criteria import NEGLIGIBLE
 from opclaims.judging.findings import Conclusion, Judged
@@ -65,6 +66,7 @@ def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
         "lacks": verdict.lacks,
         "support": rounded(verdict.support),
         "cells": verdict.cells,
+        "departures": departures(source.experiment for source in verdict.sources),
         "published_for": None,
         **{name: {} for name in ("measured", "words", "intervals", "published", "sizes")},
     }

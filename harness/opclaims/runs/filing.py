@@ -50,10 +50,11 @@ class Filing:
 
     def _filed(self, study: Study, experiment: Experiment, domain: Domain) -> Table:
         table, folder = self._plan.table(study, experiment, domain), self._plan.folder_of(domain, [experiment])
+        asked, notes = study.prompted(domain).at_scale(study.scale), experiment.notes(domain.name, table.summary)
         if (study, folder) not in self._stimuli:
-            stimuli = domain.at_scale(study.scale).stimuli
-            self._stimuli[study, folder] = stimuli_record(folder, table, stimuli, study.subject.tokenizer)
+            self._stimuli[study, folder] = stimuli_record(folder, table, asked.stimuli, study.subject.tokenizer)
             self.file(study, self._stimuli[study, folder])
+            notes = [f"{domain.name}: the {asked.prompt} prompt, {asked.why_prompt}"] * bool(asked.prompt) + notes
         path = self.file(study, table_record(folder, table, latest(experiment.since, domain.since)))
         with replacing(path.with_suffix(".parquet")) as draft:
             draft.write_bytes(table.parquet)
@@ -65,7 +66,7 @@ class Filing:
                 "file": path.relative_to(self._plan.folder).as_posix(),
                 "cached": table.cached,
                 "device": f"{table.provenance['dtype']} on {table.provenance['device']}",
-                "notes": experiment.notes(domain.name, table.summary),
+                "notes": notes,
             }
         )
         return table

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -33,7 +34,9 @@ class Plan:
         progress: TextIO | None = None,
         worker: int = 0,
         markers: Collection[str] = (),
+        compares: bool = False,
     ) -> None:
+        """A run that `compares` with snapshots keeps their prompts, even to record, since it may record only some."""
         if options.get("chunk-size", 1) < 1:
             raise OpclaimsError("--chunk-size must be at least 1")
         self.options, self.run, self.markers = options, run, markers
@@ -58,6 +61,8 @@ class Plan:
             Study(choice, cache="no-cache" not in options, progress=progress, run=run, worker=worker, **settings)
             for choice in choose_models(options.get("model", []), options.get("as", []))
         ]
+        for study in self.studies if compares else ():
+            study.baseline_prompt = partial(self.baselines.prompt, study)
 
     @property
     def only_compares(self) -> bool:

@@ -86,8 +86,8 @@ class Rulings:
         def judged(claim: Claim, domain: Domain) -> Verdict | None:
             return self._verdicts.get((check.study, claim.key, domain.folder))
 
-        jury = replace(check.study.jury(self._known(check), partial(self._fetch, check.study)), judged=judged)
-        found = jury.conclude(finding, check.domain)
+        jury = check.study.jury(check.paper, self._known(check), partial(self._fetch, check.study))
+        found = replace(jury, judged=judged).conclude(finding, check.domain)
         words = found.in_words()
         record = self._record(
             check, found.outcome, found.criterion, found.shares, reason=found.reason, caveats=words["caveats"]

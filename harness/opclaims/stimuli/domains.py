@@ -1,7 +1,7 @@
 """Domains: the named stimuli that claims run on, shipped or the user's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -13,11 +13,11 @@ from opclaims.stimuli.base import Stimuli
 from opclaims.stimuli.grid import DEFAULT_FRAME, Grid
 from opclaims.stimuli.grid_files import is_table, read_grid
 from opclaims.stimuli.nli import NliTask
-from opclaims.stimuli.nli_files import check_counts, read_pairs, read_prompt
+from opclaims.stimuli.nli_files import check_counts, read_pairs, read_prompt, read_prompts
 from opclaims.terms import Scale
 
 NLI_PAIRS = DATA / "nli" / "pairs"
-NLI_PROMPT = DATA / "prompts" / "nli.toml"
+NLI_PROMPTS = DATA / "nli" / "prompts"
 _GRIDS = DATA / "grids"
 _REWORDED = {"countries-reworded": "countries"}
 
@@ -29,6 +29,10 @@ class Domain:
     origin: str = ""  # for a user's files, a folder name that no other file of the same name shares
     reserve_for: str = ""  # the domain whose controls it serves. Only a claim that names it runs on it
     since: str = ""  # the release of opclaims that last changed it; older snapshots are not compared with it
+    # Values for the stimuli's `prompt`, of which one is chosen for each model. They hold the first until then.
+    prompts: Mapping[str, object] = field(default_factory=dict)
+    prompt: str = ""  # the one that was chosen
+    why_prompt: str = ""
 
     @classmethod
     def of_file(cls, path: Path, stimuli: Stimuli, reading: str = "") -> "Domain":
@@ -47,6 +51,11 @@ class Domain:
     @cached_property
     def digest(self) -> str:
         return digest(self.stimuli.model_dump(mode="json"))
+
+    def under(self, prompt: str, why: str) -> "Domain":
+        """With one of its prompts."""
+        stimuli = self.stimuli.model_copy(update={"prompt": self.prompts[prompt]})
+        return replace(self, stimuli=stimuli, prompts={}, prompt=prompt, why_prompt=why)
 
     def at_scale(self, scale: Scale) -> "Domain":
         if scale not in self._scaled:
@@ -71,11 +80,21 @@ def grid_domains(names: Sequence[str], template: str | None = None, columns: Seq
 
 
 def nli_domain(data: Path | None = None, prompt: Path | None = None) -> Domain:
-    pairs = read_pairs(data or NLI_PAIRS)
+    """`prompt` is a file, or a shipped prompt's name. Without it, a shipped one is chosen for each model."""
+    pairs, shipped = read_pairs(data or NLI_PAIRS), read_prompts(NLI_PROMPTS)
     check_counts(pairs, data or NLI_PAIRS)
-    name = "+".join([data.stem if data else "nli", *([prompt.stem] if prompt else [])])
-    task = NliTask(pairs=pairs, prompt=read_prompt(prompt or NLI_PROMPT), interleaved=not data)
-    return Domain(name, task, "+".join(slug(path) for path in (data, prompt) if path))
+    name, origin = (data.stem, [slug(data)]) if data else ("nli", [])
+    if not prompt:
+        task = NliTask(pairs=pairs, prompt=next(iter(shipped.values())), interleaved=not data)
+        return Domain(name, task, "".join(origin), prompts=shipped)
+    if prompt.exists():
+        given, folder = read_prompt(prompt), slug(prompt)
+    elif str(prompt) in shipped:
+        given, folder = shipped[str(prompt)], f"{prompt}-prompt"
+    else:
+        raise DataError(f"{prompt}: no such file, and not a shipped prompt ({', '.join(shipped)})")
+    task = NliTask(pairs=pairs, prompt=given, interleaved=not data)
+    return Domain(f"{name}+{prompt.stem}", task, "+".join([*origin, folder]))
 
 
 def _grid_domain(name: str, template: str | None, columns: Sequence[str]) -> Domain:

@@ -17,6 +17,8 @@ MAX_PAIRS = 50_000
 MAX_OPERATIONS = 20
 MIN_PAIRS = 10  # of each operation: half of them must be enough to fit a rank-4 subspace
 
+DEFAULT_PROMPT = "six-shot"
+
 _JSON = (".jsonl", ".ndjson", ".json")
 _TABLES = (".csv", ".tsv")
 _REQUIRED = [name for name, field in Pair.model_fields.items() if field.is_required()]
@@ -54,6 +56,12 @@ def read_prompt(path: Path) -> Prompt:
     if path.suffix.lower() == ".toml":
         return validate(Prompt, read_toml(path), path)
     return validate(Prompt, {"template": re.sub(r" +\n", "\n", read_text(path)).strip()}, path)
+
+
+def read_prompts(folder: Path) -> dict[str, Prompt]:
+    """By name, with the default first."""
+    paths = sorted(folder.glob("*.toml"), key=lambda path: (path.stem != DEFAULT_PROMPT, path.stem))
+    return {path.stem: read_prompt(path) for path in paths}
 
 
 def _records(path: Path, most: int) -> Iterable[tuple[str, Any]]:

@@ -5,8 +5,9 @@ import pandas as pd
 
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Variant
-from opclaims.kinds import COUNT, FIXED, RATE
+from opclaims.kinds import COUNT, FIXED, RATE, clearly_positive, redefined
 from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.terms import LEAST_ACCURACY
 from opclaims.stimuli.nli import LABELS, NliTask, Pair
 from opclaims.terms import Scale, Summary
 
@@ -20,7 +21,7 @@ def accuracy(subject: Subject, task: NliTask, scale: Scale, hypernyms: tuple[Pai
             "operation": [pair.operation for pair in task.pairs] * 2,
             "side": np.repeat(["clean", "corrupted"], len(task.pairs)),
             "label": names[np.concatenate([data.before, data.after])],
-            "predicted": names[_predictions(data)],
+            "predicted": names[data.predicted.ravel()],
         }
     )
     prompts = task.prompt.encode(subject.tokenizer, [(pair.premise, pair.corrupted) for pair in hypernyms])
@@ -46,18 +47,15 @@ def accuracy(subject: Subject, task: NliTask, scale: Scale, hypernyms: tuple[Pai
 
 
 def competence(data: Activations) -> Summary:
-    """Steering is only measured on a model with 50% balanced accuracy that predicts every label of the data."""
-    truth, predicted = np.concatenate([data.before, data.after]), _predictions(data)
-    by_label = (np.flatnonzero(truth == label) for label in np.unique(truth))
-    balanced = np.mean([data.over.rate(predicted[at] == truth[at], at % len(data.before)) for at in by_label], 0)
-    unused = len(set(truth) - set(predicted))
+    """A model can do the task if it has 50% balanced accuracy, and gets each label right clearly above chance."""
+    truth, predicted = np.concatenate([data.before, data.after]), data.predicted.ravel()
+    by_label = {LABELS[label]: np.flatnonzero(truth == label) for label in np.unique(truth)}
+    recalls = {name: data.over.rate(predicted[at] == truth[at], at % len(data.before)) for name, at in by_label.items()}
+    balanced = np.mean(list(recalls.values()), 0)
+    able = balanced[0] >= LEAST_ACCURACY and all(clearly_positive(own - 1 / len(LABELS)) for own in recalls.values())
     return {
         "balanced_accuracy": RATE("balanced NLI accuracy", balanced),
-        "labels_never_predicted": COUNT.exact("labels that are never predicted", unused),
-        "can_do_task": FIXED.exact("whether the model can do NLI", balanced[0] >= 0.5 and not unused),
+        "recall": {name: RATE(f"accuracy where the label is {name}", own) for name, own in recalls.items()},
+        "labels_never_predicted": COUNT.exact("labels that are never predicted", len(set(truth) - set(predicted))),
+        **redefined("0.2.0", {"can_do_task": FIXED.exact("whether the model can do NLI", able)}),
     }
-
-
-def _predictions(data: Activations) -> np.ndarray:
-    labels: np.ndarray = np.concatenate([data.read("clean_lens")[-1], data.read("lens")[-1]]).argmax(1)
-    return labels

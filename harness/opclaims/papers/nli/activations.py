@@ -6,10 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 
-from opclaims.analysis import folds, layers
+from opclaims.analysis import folds, layers, subspaces
 from opclaims.analysis.parallel import in_parallel
+from opclaims.analysis.resampling import Draws
 from opclaims.analysis.subspaces import Deltas
 from opclaims.catalog.subject import Arrays, Subject
 from opclaims.engine.architecture import INSEPARABLE
@@ -59,6 +60,23 @@ class Activations:
         return self._slices[0]("label_rows")
 
     @cached_property
+    def predicted(self) -> Int[np.ndarray, "side pair"]:
+        """The model's labels for the clean prompts and the corrupted ones."""
+        return np.stack([self.read(name)[-1].argmax(1) for name in ("clean_lens", "lens")])
+
+    @property
+    def answered(self) -> Bool[np.ndarray, "pair"]:
+        """Whether both are right."""
+        right: np.ndarray = (self.predicted == [self.before, self.after]).all(0)
+        return right
+
+    def lead(self, name: str) -> Float[np.ndarray, "layer pair"]:
+        """In a reading of the labels, the changed one's less the clean one's."""
+        logits, pairs = self.read(name).astype(float), np.arange(len(self.after))
+        found: np.ndarray = logits[:, pairs, self.after] - logits[:, pairs, self.before]
+        return found
+
+    @cached_property
     def depth(self) -> int:
         return len(self.read("lens"))
 
@@ -82,6 +100,10 @@ class Activations:
     def deltas(self, component: Component, layer: int) -> Deltas:
         """Corrupted minus clean, at the final token."""
         return self.read(f"{component}/{layer}")
+
+    def held_out_energies(self, deltas: Deltas, halves: np.ndarray) -> Draws:
+        """[draw, subspace, operation]: the paper's equation 4, on pairs that did not fit the subspaces."""
+        return self.over.matrix(subspaces.crossfit_lengths(deltas, self.operations, halves) ** 2)
 
     def folds(self, count: int, by_substitution: bool = False) -> np.ndarray:
         """Folds with like shares of every operation, that split no premise and, if asked, no substitution."""

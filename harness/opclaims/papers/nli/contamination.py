@@ -1,4 +1,4 @@
-"""RQ3: one operation's SVD direction on another's pairs, less what random directions do there."""
+"""RQ3 at the paper's dose: one operation's SVD direction on another's pairs, less what noise does there."""
 
 import numpy as np
 import pandas as pd
@@ -73,19 +73,11 @@ def _excess(happened: np.ndarray, sources: int, depth: int) -> np.ndarray:
 
 
 def _matrix(steerer: Steerer, outcomes: list[Outcome], layers: ArrayLike) -> Draws:
-    """[draw, source, target], averaged over `layers`. The cells share one allowance for flips that were not seen."""
-    data, sources, columns = steerer.data, len(outcomes), []
-    for outcome, pairs in zip(outcomes, steerer.test, strict=True):
-        flips = outcome.flipped.reshape(len(pairs), -1, data.depth)[:, :, np.asarray(layers)].mean(-1)
-        excess = data.over.mean(flips[:, :sources] - flips[:, sources:].mean(1, keepdims=True), pairs)
-        columns.append(excess - data.over.items.luck(flips[:, sources:].mean(0), "direction")[:, None])
-    cells: np.ndarray = np.stack(columns, -1) + _unseen(steerer)[:, None, None]
-    return cells
-
-
-def _unseen(steerer: Steerer) -> Draws:
-    tested = np.concatenate(steerer.test)
-    return steerer.data.over.difference(np.zeros(len(tested)), tested)
+    """[draw, source, target], averaged over `layers`."""
+    pairs, sources = np.concatenate(steerer.test), len(outcomes)
+    flipped = np.concatenate([outcome.flipped for outcome in outcomes]).reshape(len(pairs), -1, steerer.data.depth)
+    flips = flipped[:, :, np.asarray(layers)].mean(-1)
+    return steerer.data.over.excess(flips[:, :sources], flips[:, sources:, None], pairs)
 
 
 def _label_gap(labels: np.ndarray, matrix: Draws) -> Draws:
@@ -102,7 +94,7 @@ def _sizes(steerer: Steerer, matrix: Draws) -> Summary:
         "median_other_excess": RATE("median excess flips of another operation's pairs", np.median(other, (1, 2))),
     }
     if data.task.features["label groups"]:
-        gap = _label_gap(data.label_of, matrix) + _unseen(steerer)
+        gap = _label_gap(data.label_of, matrix) + data.over.unseen(np.concatenate(steerer.test))
         summary["label_gap"] = RATE("how much more operations that share a label interfere", gap)
     return summary
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from opclaims.judging.criteria import require, require_data
 from opclaims.judging.selection import NLI
+from opclaims.papers.nli.terms import LEAST_ACCURACY
 from opclaims.terms import COMPONENTS
 
 SIX_OPERATIONS = NLI.having("six operations")
@@ -15,9 +16,14 @@ def require_nli_competence(*summaries: Any) -> None:
     """The summaries of steering experiments are empty on a model that cannot do the task."""
     for summary in summaries:
         if not summary.can_do_task:
-            low = summary.balanced_accuracy < 0.5
-            why = "has under 50% balanced NLI accuracy" if low else "never predicts one of the NLI labels"
-            require(False, f"the model {why}")
+            require(summary.balanced_accuracy >= LEAST_ACCURACY, "the model has under 50% balanced NLI accuracy")
+            weakest = min(summary.recall, key=lambda label: summary.recall[label])
+            require(False, f"the model is not clearly above chance where the NLI label is {weakest}")
+
+
+def require_answers(answered: Any) -> None:
+    require_nli_competence(answered)
+    require_data(answered.operations > 1, "fewer than two operations have enough pairs that are answered rightly")
 
 
 def within_label(decoded: Any) -> list[float]:

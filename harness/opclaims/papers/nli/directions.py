@@ -1,4 +1,4 @@
-"""Section 3.4's two steering directions, and how far they agree."""
+"""Section 3.4's two steering directions, how far they agree, and the directions of the labels."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,19 @@ _REFITS = 20
 def mean_shift(deltas: np.ndarray) -> np.ndarray:
     """CAA, at unit length."""
     return unit(deltas.mean(0))
+
+
+def mean_length(deltas: np.ndarray) -> np.ndarray:
+    """The unit of a scaled dose."""
+    length: np.ndarray = np.linalg.norm(deltas, axis=1).mean(keepdims=True)
+    return length
+
+
+def label_directions(data: Activations, deltas: np.ndarray, pairs: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Each label's mean delta over `pairs`, and the differences of the labels' output embeddings."""
+    deltas, labels = deltas[pairs], data.after[pairs]
+    class_means = [deltas[labels == label].mean(0) for label in np.unique(labels)]
+    return np.concatenate([class_means, np.diff(data.label_rows, axis=0)])
 
 
 def principal(deltas: np.ndarray, centred: bool = True) -> np.ndarray:

@@ -9,19 +9,29 @@ import numpy as np
 from opclaims.analysis import parallel, probes
 from opclaims.catalog.experiments import Experiment
 from opclaims.engine.edits import Variant
+from opclaims.papers.nli.crossed import on_crossed
+from opclaims.papers.nli.paper import CALIBRATION, CROSSED
 from opclaims.results.forecast import Cost, Forecast, duration
 from opclaims.stimuli.domains import Domain
-from opclaims.stimuli.nli import NliTask
+from opclaims.stimuli.nli import NliTask, Pair
 
 # Measured on whole runs of the default model.
 _PROBES_A_LAYER = {"quick": 18, "paper": 16}  # all of the paper's statistics at one layer, in fits of one probe
-_EDITS_A_LAYER = 2 * (21 + 9 + 12)  # that the three steering experiments try on each test pair, in both regimes
+# Edits for each test pair, in both regimes.
+_EDITS_A_LAYER = 2 * (21 + 9)  # at the paper's doses
+_SCALED_EDITS = 2 * 7 * 16 + 6 * 22  # in the search, and for interference
 
 
 def cost(forecast: Forecast, experiments: Sequence[Experiment], domain: Domain) -> Cost:
     task, study = cast(NliTask, domain.stimuli), forecast.study
     count, depth, width = len(task.pairs), forecast.model.depth, forecast.model.width
-    capture = forecast.blocks([Variant(prompt) for side in task.prompts(study.subject.tokenizer) for prompt in side])
+    extras = {at.name: at.read(at.default) for at in (CALIBRATION, CROSSED)}
+    crossed = on_crossed(study.subject, task, study.scale, cast(tuple[Pair, ...], extras["crossed"])).task
+    calibration = task.model_copy(update={"pairs": extras["calibration"]})
+    capture = sum(
+        times * forecast.blocks([Variant(prompt) for side in own.prompts(study.subject.tokenizer) for prompt in side])
+        for own, times in ((task, 1), (crossed, 1), (calibration, len(domain.prompts)))
+    )
     operations = np.array([task.operations.index(pair.operation) for pair in task.pairs])
     deltas = np.random.default_rng(0).standard_normal((count, width), np.float32)
 
@@ -32,7 +42,7 @@ def cost(forecast: Forecast, experiments: Sequence[Experiment], domain: Domain) 
         began = time.perf_counter()
         fits = len(parallel.in_parallel(probe, range(parallel.thread_count())))
     statistics = (time.perf_counter() - began) / fits * depth * _PROBES_A_LAYER[study.scale]
-    steering = min(count / 6, 50 * len(task.operations)) * _EDITS_A_LAYER * depth * depth / 2
+    steering = min(count / 6, 50 * len(task.operations)) * (_EDITS_A_LAYER * depth + _SCALED_EDITS) * depth / 2
     remarks = [
         f"disk: {16 * depth * count * width / 1e9:.1f} GB of NLI activations in the cache",
         f"steering adds {duration(1.3 * steering * forecast.seconds_a_block)} if the model can do NLI",

@@ -10,6 +10,7 @@ from opclaims.analysis.resampling import Draws
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import SUBSPACE, about
 from opclaims.papers.nli.activations import Activations
+from opclaims.papers.nli.directions import label_directions
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import COMPONENTS, Scale, Summary
 
@@ -78,7 +79,7 @@ def _at_site(data: Activations, deltas: np.ndarray) -> dict[str, np.ndarray]:
         "overlap": np.square(own @ pooled[groups].swapaxes(1, 2)).sum((1, 2))[None] / subspaces.RANK,
         "label_variance": 1 - np.array([kept]),
         "svd_residualised_ratio": _ratios(data, rest),
-        "residualised_ratio": _ratios(data, without(deltas, _label_directions(data, deltas))),
+        "residualised_ratio": _ratios(data, without(deltas, label_directions(data, deltas))),
     }
 
 
@@ -88,19 +89,13 @@ def _crossfit(data: Activations, deltas: np.ndarray, halves: np.ndarray) -> dict
     def means(values: np.ndarray) -> Draws:
         return data.over.matrix(subspaces.crossfit_lengths(values, data.operations, halves))
 
-    directions, plain = _label_directions(data, deltas), means(deltas)
+    directions, plain = label_directions(data, deltas), means(deltas)
     return {
         "ratio": subspaces.ratio(plain),
         "within_label_ratio": _within_label(plain, data.label_of),
         "residualised_ratio": subspaces.ratio(means(without(deltas, directions))),
         "pca_removed_ratio": subspaces.ratio(means(without(deltas, subspaces.basis(deltas, len(directions))))),
     }
-
-
-def _label_directions(data: Activations, deltas: np.ndarray) -> np.ndarray:
-    """Each label's mean delta, and the differences of the labels' output embeddings."""
-    class_means = [deltas[data.after == label].mean(0) for label in np.unique(data.after)]
-    return np.concatenate([class_means, np.diff(data.label_rows, axis=0)])
 
 
 def _ratios(data: Activations, deltas: np.ndarray) -> Draws:

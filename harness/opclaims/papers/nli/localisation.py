@@ -26,16 +26,9 @@ _SHARES = {"attention_share": "attention", "mlp_share": "the MLP"}
 
 def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     data = Activations(subject, task)
-    pairs = np.arange(len(task.pairs))
-
-    def difference(name: str) -> np.ndarray:
-        logits = data.read(name).astype(float)
-        found: np.ndarray = logits[:, pairs, data.after] - logits[:, pairs, data.before]
-        return found
-
-    values = {name: difference(name) for name in ("lens", "raw_lens", *_SHARES)}
-    values["evidence"] = values["lens"] - difference("clean_lens")
-    explained = values["attention_share"].sum(0) + values["mlp_share"].sum(0) + difference("other_share")[0]
+    values = {name: data.lead(name) for name in ("lens", "raw_lens", *_SHARES)}
+    values["evidence"] = values["lens"] - data.lead("clean_lens")
+    explained = values["attention_share"].sum(0) + values["mlp_share"].sum(0) + data.lead("other_share")[0]
     draws = {name: data.over.by_operation(own.T) for name, own in values.items()}  # [draw, layer, operation]
     index = pd.MultiIndex.from_product([data.names, range(data.depth)], names=["operation", "layer"])
     rows = pd.DataFrame({name: own[0].T.ravel() for name, own in draws.items()}, index).reset_index()

@@ -6,14 +6,17 @@ from typing import Any
 from opclaims.catalog.experiments import Evidence, Experiment, Extra
 from opclaims.catalog.papers import Paper
 from opclaims.folders import CLAIMS, DATA
+from opclaims.papers.nli import departures
 from opclaims.papers.nli.terms import MODELS
-from opclaims.stimuli.domains import Domain, nli_domain
+from opclaims.stimuli.domains import NLI_PROMPTS, Domain, nli_domain
 from opclaims.stimuli.nli import LABELS, NliTask
-from opclaims.stimuli.nli_files import read_pairs
+from opclaims.stimuli.nli_files import read_pairs, read_prompts
 from opclaims.terms import Summary
 
 CROSSED = Extra("crossed", read_pairs, DATA / "nli" / "crossed.jsonl")
 HYPERNYMS = Extra("hypernyms", read_pairs, DATA / "nli" / "hypernyms.jsonl")
+CALIBRATION = Extra("calibration", read_pairs, DATA / "nli" / "calibration.jsonl")
+PROMPTS = Extra("prompts", read_prompts, NLI_PROMPTS)
 
 
 def _domains(nli_data: Path | None = None, nli_prompt: Path | None = None) -> list[Domain]:
@@ -26,6 +29,11 @@ def _confusion(domain: str, accuracy: Summary) -> list[str]:
     return [f"NLI accuracy on {domain}, balanced: {accuracy['balanced_accuracy']:.0%}", *lines]
 
 
+def _by_prompt(domain: str, choice: Summary) -> list[str]:
+    scores = ", ".join(f"{name} {accuracy:.0%}" for name, accuracy in choice["accuracy"].items())
+    return [f"chosen on calibration pairs ({scores})"]
+
+
 def _tested_pairs(summary: Summary) -> Evidence | None:
     return Evidence(**summary["guard"]) if "guard" in summary else None
 
@@ -36,8 +44,12 @@ def _experiment(function: str, **details: Any) -> Experiment:
 
 
 _ACCURACY = Experiment(f"{__package__}.accuracy:accuracy", NliTask, extras=(HYPERNYMS,), notes=_confusion)
-_SELECTIVITY = _experiment("selectivity:selectivity")
+_CHOICE = Experiment(
+    f"{__package__}.prompt_choice:prompt_choice", NliTask, extras=(CALIBRATION, PROMPTS), notes=_by_prompt
+)
+_SELECTIVITY = _experiment("selectivity:selectivity", departure=departures.SELECTIVITY)
 _DECODING = _experiment("decoding:decoding")
+_HELD_OUT = _experiment("heldout_steering:heldout_steering", departure=departures.SCALED_STEERING, since="0.2.0")
 
 PAPER = Paper(
     name="nli",
@@ -46,24 +58,37 @@ PAPER = Paper(
     domains=_domains,
     options={
         "nli-data": {"type": Path, "metavar": "PATH", "help": "a file or folder of NLI pairs (default: shipped)"},
-        "nli-prompt": {"type": Path, "metavar": "FILE", "help": "another NLI prompt"},
+        "nli-prompt": {
+            "type": Path,
+            "metavar": "FILE",
+            "help": "or six-shot, zero-shot or chat (default: the best of those)",
+        },
     },
     read=nli_domain,
     experiments=[
         _SELECTIVITY,
-        _experiment("crossfit:crossfit"),
+        _experiment("crossfit:crossfit", departure=departures.HELD_OUT),
+        _CHOICE,
         _ACCURACY,
         Experiment(f"{__package__}.lengths:lengths", NliTask),
         _DECODING,
         _experiment("shortcuts:shortcuts", extras=(CROSSED,), uses=(_DECODING,)),
-        _experiment("crossed:crossed_set", extras=(CROSSED,), uses=(_DECODING,), since="0.2.0"),
+        _experiment(
+            "crossed:crossed_set",
+            extras=(CROSSED,),
+            uses=(_DECODING, _SELECTIVITY),
+            departure=departures.HELD_OUT,
+            since="0.2.0",
+        ),
+        _experiment("answered:answered", uses=(_DECODING, _SELECTIVITY), departure=departures.ANSWERED, since="0.2.0"),
         _experiment("clusters:clusters"),
-        _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",)),
-        _experiment("localisation:localisation"),
-        _experiment("directions:alignment"),
-        _experiment("steering:steering"),
-        _experiment("heldout_steering:heldout_steering"),
-        _experiment("contamination:contamination"),
+        _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",), departure=departures.UNSQUARED),
+        _experiment("localisation:localisation", departure=departures.LENS),
+        _experiment("directions:alignment", departure=departures.SINGULAR_VECTOR),
+        _experiment("steering:steering", departure=departures.SINGULAR_VECTOR),
+        _HELD_OUT,
+        _experiment("contamination:contamination", departure=departures.SINGULAR_VECTOR),
+        _experiment("interference:interference", uses=(_HELD_OUT,), departure=departures.INTERFERENCE, since="0.2.0"),
     ],
     claims=CLAIMS / "nli",
     untested={
@@ -75,5 +100,6 @@ PAPER = Paper(
     published=DATA / "published" / "nli.toml",
     replication="the paper's data and prompt are unpublished, so this is a replication on other data",
     charts=f"{__package__}.charts:CHARTS",
+    prompt_chooser=_CHOICE,
     forecast=f"{__package__}.forecast:cost",
 )

@@ -74,7 +74,7 @@ def _at_peak(data: Activations, deltas: np.ndarray, halves: np.ndarray, random_d
         "squared_ratio": ("by squared lengths", matrix(lengths**2)),
         "heldout_squared_ratio": (
             "by squared lengths, on pairs that did not fit the subspaces",
-            matrix(subspaces.crossfit_lengths(deltas, operations, halves) ** 2),
+            data.held_out_energies(deltas, halves),
         ),
         "uncentred_ratio": ("uncentred", matrix(subspaces.in_sample_lengths(deltas, operations, centred=False))),
         **{f"rank_{rank}_ratio": (f"at rank {rank}", other) for rank, other in other_ranks.items()},

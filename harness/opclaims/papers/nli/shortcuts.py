@@ -14,7 +14,7 @@ from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.parallel import in_parallel
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.errors import DataError
-from opclaims.kinds import PLACE, RATE, about
+from opclaims.kinds import PLACE, RATE, about, redefined
 from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.crossed import on_crossed
 from opclaims.papers.nli.decoding import FOLDS
@@ -49,6 +49,7 @@ def shortcuts(
     summary: Summary = {
         name: about(_SPLITS[name], _accuracies(splits[name][0], rows), layer) for name, rows in tables.items()
     }
+    summary["crossed"] = redefined("0.2.0", summary["crossed"])
     summary["layer"] = PLACE.exact("the residual stream's best layer", layer)
     return Measurement(pd.concat(tables, names=["split"]).reset_index(level=0), summary)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from scipy.special import softmax
 
 from opclaims.analysis.geometry import unit
 from opclaims.engine.edits import Edit, Variant
@@ -14,9 +15,9 @@ from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.terms import REGIMES, Regime
 
 RANDOM_SEEDS = 3
+HALF = 1 / 2  # of the pairs are held out at scaled doses, which gives those tests their power
 
-_FOLDS = 6  # one is the test set: 50 of 300
-_MOST_TESTED = 50
+_FOLDS = 6  # in the paper one is the test set: 50 of 300
 
 ByLayer = Float[np.ndarray, "layer width"]
 
@@ -25,6 +26,7 @@ class Outcome(NamedTuple):
     before: Int[np.ndarray, "pair 1"]  # predicted labels
     after: Int[np.ndarray, "pair edit"]
     target: Int[np.ndarray, "pair 1"]
+    chance: Float[np.ndarray, "pair edit"]  # of the target, among the three labels
 
     @property
     def flipped(self) -> Bool[np.ndarray, "pair edit"]:
@@ -40,21 +42,27 @@ class Outcome(NamedTuple):
 
 
 class Steerer:
-    """Vectors are built on five folds. Settings are chosen on one of those, and tested on the sixth."""
+    """Vectors are built, and settings chosen, on some of each operation's pairs. They are tested on the rest."""
 
-    def __init__(self, data: Activations) -> None:
+    def __init__(self, data: Activations, held_out: float = 1 / _FOLDS, most_tested: int = 50) -> None:
         self.data, self.model = data, data.subject.model
         try:
             folds = data.folds(_FOLDS, by_substitution=True)
         except DataError:  # such as negation that is always "not"
             folds = data.folds(_FOLDS)
-        self.build, self.selection, self.test = [], [], []
+        self.build, self.test = [], []
         for index in range(len(data.names)):
             own = np.flatnonzero(data.operations == index)
-            tested, chosen = np.unique(folds[own])[[-1, -2]]
-            self.build.append(own[folds[own] != tested])
-            self.selection.append(own[folds[own] == chosen][:_MOST_TESTED])
-            self.test.append(own[folds[own] == tested][:_MOST_TESTED])
+            present = np.unique(folds[own])
+            tested = np.isin(folds[own], present[-max(1, int(held_out * len(present))) :])
+            self.build.append(own[~tested])
+            self.test.append(own[tested][:most_tested])
+
+    def selection(self, operation: int, most: int) -> np.ndarray:
+        """Pairs to choose a setting on, from all through the file."""
+        own = self.build[operation]
+        spread: np.ndarray = own[np.linspace(0, len(own) - 1, min(most, len(own))).astype(int)]
+        return spread
 
     @property
     def guard(self) -> Figure:
@@ -92,4 +100,7 @@ class Steerer:
         ]
         logits = self.model.read(variants, np.tile(data.label_tokens, (len(variants), 1))).logits
         labels = logits.argmax(1).reshape(len(pairs), -1)
-        return Outcome(labels[:, :1], labels[:, 1:], targets[pairs, None])
+        chances = softmax(logits.astype(float), 1).reshape(*labels.shape, -1)
+        return Outcome(
+            labels[:, :1], labels[:, 1:], targets[pairs, None], chances[np.arange(len(pairs)), 1:, targets[pairs]]
+        )

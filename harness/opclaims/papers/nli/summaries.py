@@ -34,6 +34,22 @@ class OverPremises:
         rate = self.rate(hits.mean(1), pairs)
         return (rate + self.items.luck(hits.mean(0), "direction")).clip(0, 1) if hits.shape[1] > 1 else rate
 
+    def excess(self, flips: np.ndarray, noise: np.ndarray, pairs: np.ndarray) -> Draws:
+        """[draw, source, target]: `flips`, which are [pair, source], less those of `noise`, [pair, direction, source].
+
+        The cells share one allowance for flips that were not seen.
+        """
+        targets = (self._operations[pairs] == index for index in range(len(self.members)))
+        columns = [
+            self.mean(flips[at] - noise[at].mean(1), pairs[at]) - self.items.luck(noise[at].mean(0), "direction")
+            for at in targets
+        ]
+        cells: Draws = np.stack(columns, -1) + self.unseen(pairs)[:, None, None]
+        return cells
+
+    def unseen(self, pairs: np.ndarray) -> Draws:
+        return self.difference(np.zeros(len(pairs)), pairs)
+
     def by_operation(self, values: ArrayLike, refitted: bool = False) -> Draws:
         """Each operation's mean, along a last axis."""
         return self.items.means(values, self._premises, self._operations, refitted)

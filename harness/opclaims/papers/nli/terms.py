@@ -8,6 +8,8 @@ QWEN2 = "Qwen/Qwen2.5-3B-Instruct"
 GEMMA3 = "google/gemma-3-4b-it"
 MODELS = (QWEN3_SMALL, PHI3, QWEN2, GEMMA3)
 
+LEAST_ACCURACY = 0.5  # balanced, of a model that can do NLI
+
 Regime = Literal["forward", "inverse"]  # toward the changed label, or back from it
 REGIMES: tuple[Regime, ...] = get_args(Regime)
 
