@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from opclaims.errors import ModelError, OpclaimsError
+from opclaims.kinds import FIXED, redefined
 from opclaims.records import changes, migration
 from opclaims.records.comparison import Comparison
 from opclaims.records.export import export
@@ -46,6 +47,22 @@ def test_a_figure_on_one_side_is_drift_and_provenance_alone_is_not():
     old, new = (record({}, libraries={"torch": version}) for version in ("2.11", "2.13"))
     comparison = Comparison().add(Path("countries/swap.json"), old, new)
     assert (list(comparison.causes), comparison.drifted) == (["torch: 2.11 -> 2.13"], False)
+
+
+def test_a_redefined_figure_is_not_drift_from_an_earlier_release_and_the_others_are():
+    def now(able, accuracy=0.7, **more):
+        figures = {"accuracy": accuracy, **more, **redefined("0.2.0", {"able": FIXED.exact("able", able)})}
+        return Record(Path("nli/swap.json"), heading() | Found.of(figures, "swap").to_json())
+
+    def compared(old, new):
+        return Comparison().add(old.place, old, new)
+
+    released = record({"able": True, "accuracy": 0.7, "flips": 0.5})
+    lost = compared(released, now(False))
+    assert (lost.drifted, lost.redefined) == (False, ["countries/swap able", "countries/swap flips"])
+    assert compared(released, now(False, accuracy=0.2)).drifted
+    assert compared(released, now(True)).drifted
+    assert compared(now(True, flips=0.5), now(False, flips=0.5)).drifted
 
 
 def test_when_the_best_layer_moves_its_curve_decides():

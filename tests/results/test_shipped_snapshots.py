@@ -2,6 +2,7 @@ from functools import cache
 
 from opclaims.catalog import registry
 from opclaims.folders import SNAPSHOTS
+from opclaims.papers.nli.paper import CROSSED
 from opclaims.records.files import read_record
 from opclaims.releases import predates
 from opclaims.results.study import data_digest, read_extras
@@ -14,12 +15,14 @@ def test_the_shipped_data_still_has_the_digests_that_its_snapshots_record():
     tables = [path for path in SNAPSHOTS.glob("*/*/*/*.json") if path.stem in experiments]
 
     @cache
-    def digest(scale, experiment, folder):
-        return data_digest(domains[folder].at_scale(Scale(scale)), read_extras(experiments[experiment], {}))
+    def digest(scale, experiment, folder, prompt):
+        domain = domains[folder].under(prompt, "") if prompt else domains[folder]
+        return data_digest(domain.at_scale(Scale(scale)), read_extras(experiments[experiment], {}))
 
     assert tables
     for path in tables:
         record = read_record(path)
-        if not predates(record["release"], domains[path.parent.name].since):
+        since = "0.2.0" if CROSSED in experiments[path.stem].extras else domains[path.parent.name].since
+        if not predates(record["release"], since):
             recorded = record["provenance"]
-            assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name), path
+            assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name, recorded.get("prompt")), path
