@@ -17,6 +17,7 @@ from opclaims.judging.findings import findings_in
 from opclaims.kinds import MARGIN, PLACE, RATE, SHARE, SUBSPACE
 from opclaims.papers.nli import contamination, dissociation, interference
 from opclaims.papers.nli.crossfit import SHUFFLES
+from opclaims.papers.nli.heldout_steering import flip_rate
 from opclaims.papers.nli.summaries import OverPremises
 from opclaims.papers.operators.effects import Effect
 from opclaims.papers.operators.nulls import FRESH_DRAWS
@@ -172,7 +173,7 @@ class Pairs:
         """The paper prints no rate for random directions, so they are given one pair in ten."""
         pairs, rates = np.concatenate(self.tested), {"caa": (rate, 1), "random": (0.1, 3)}
         drawn = {name: self.random.random((len(pairs), draws)) < own for name, (own, draws) in rates.items()}
-        return {"flip_rate": {name: RATE("", self.over.rate_of_draws(own, pairs)) for name, own in drawn.items()}}
+        return {"flip_rate": {name: RATE("", flip_rate(self.over, own, pairs)) for name, own in drawn.items()}}
 
     def answered(self, rates):
         """Three quarters of the test pairs are answered rightly."""

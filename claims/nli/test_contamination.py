@@ -17,7 +17,8 @@ def test_interference_is_sparse(contamination):
 @claim("nli-contamination-effective-layers", domains=NLI, control_of="nli-contamination-sparse")
 def test_it_is_sparse_where_steering_works(interference):
     """Where it flips half of its own pairs, a direction mostly has under 15% of that effect on others, of any label."""
-    assert sparse(half_dosed(interference).whole)
+    whole = half_dosed(interference).whole
+    assert larger_median(whole) < NEGLIGIBLE * whole.own_excess
 
 
 @claim("nli-contamination-without-label", domains=NLI, control_of="nli-contamination-sparse", since="0.2.0")
@@ -25,7 +26,7 @@ def test_it_is_sparse_without_the_label(interference):
     """That also holds of what is left of each direction once the labels' directions are removed."""
     bare = half_dosed(interference).label_removed
     require(bare.own_excess > NEGLIGIBLE * interference.whole.own_excess, "under 15% of the effect is left")
-    assert sparse(bare)
+    assert larger_median(bare) < NEGLIGIBLE * bare.own_excess
 
 
 @claim("nli-contamination-pairs", domains=SIX_OPERATIONS, section="RQ3", description=True)
@@ -124,10 +125,9 @@ def half_dosed(interference):
     return interference
 
 
-def sparse(found):
+def larger_median(found):
     """Each group apart, since a push on the label alone leaves the larger group, of other labels, unmoved."""
-    groups = [found[name] for name in ("same_label", "other_label") if name in found]
-    return max(group.median_excess for group in groups) < NEGLIGIBLE * found.own_excess
+    return max(found[name].median_excess for name in ("same_label", "other_label") if name in found)
 
 
 def working(contamination, regime="forward"):

@@ -1,4 +1,4 @@
-"""A run records the NLI prompt that it chose, and a comparison keeps its baseline's."""
+"""A run records the NLI prompt that it chose, a comparison keeps its baseline's, and verdicts say how we depart."""
 
 import json
 import shutil
@@ -75,3 +75,11 @@ def test_a_twin_is_asked_as_its_model_is(here):
     study.baseline_prompt = lambda domain: "zero-shot"
     tables = [each.table("lengths", "nli") for each in (twin, study)]
     assert [table.provenance["prompt"] for table in tables] == ["zero-shot"] * 2
+
+
+def test_a_verdict_says_where_it_departs_from_the_papers_equations(here):
+    done = opclaims(here, *RUN)
+    [departure, *_] = done.results["claims"][0]["departures"]
+    assert "equation 4 squares them" in departure
+    for id in ("nli-selective-late", "distinct-subspaces"):
+        assert f"unlike the paper: {departure}" in " ".join(opclaims(here, "explain", id).output.split())

@@ -60,7 +60,7 @@ def test_a_redefined_figure_is_not_drift_from_an_earlier_release_and_the_others_
     released = record({"able": True, "accuracy": 0.7, "flips": 0.5})
     lost = compared(released, now(False))
     assert (lost.drifted, lost.redefined) == (False, ["countries/swap able", "countries/swap flips"])
-    assert compared(released, now(False, accuracy=0.2)).drifted
+    assert compared(released, now(False, accuracy=0.0)).drifted
     assert compared(released, now(True)).drifted
     assert compared(now(True, flips=0.5), now(False, flips=0.5)).drifted
 

@@ -25,4 +25,6 @@ def test_the_shipped_data_still_has_the_digests_that_its_snapshots_record():
         since = "0.2.0" if CROSSED in experiments[path.stem].extras else domains[path.parent.name].since
         if not predates(record["release"], since):
             recorded = record["provenance"]
-            assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name, recorded.get("prompt")), path
+            assert recorded["data"] == digest(recorded["scale"], path.stem, path.parent.name, recorded.get("prompt")), (
+                path
+            )

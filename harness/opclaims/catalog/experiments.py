@@ -46,7 +46,7 @@ class Experiment:
     alongside: tuple["Experiment", ...] = ()  # measured and reported in any run that measures this one
     evidence: Callable[[Summary], Evidence | None] = lambda summary: None
     notes: Callable[[str, Summary], list[str]] = lambda domain, summary: []  # lines for the terminal
-    departure: str = ""  # from its paper's equations, in words. It is shown with every verdict that rests on it
+    departures: tuple[str, ...] = ()  # from its paper's equations: sentences, shown with each verdict that rests on it
     since: str = ""  # the release of opclaims that added or redefined it; older snapshots are not compared with it
 
     @property
@@ -82,7 +82,7 @@ class Experiment:
 
 
 def departures(experiments: Iterable[Experiment]) -> list[str]:
-    return list(dict.fromkeys(each.departure for each in experiments if each.departure))
+    return list(dict.fromkeys(sentence for each in experiments for sentence in each.departures))
 
 
 def _same_scalar(one: object, other: object) -> bool:

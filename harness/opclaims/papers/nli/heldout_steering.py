@@ -5,13 +5,15 @@ import pandas as pd
 
 from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.geometry import unit
+from opclaims.analysis.resampling import Draws, generator
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, PLACE, RATE, about
 from opclaims.papers.nli.accuracy import competence
 from opclaims.papers.nli.activations import Activations
 from opclaims.papers.nli.directions import mean_length, mean_shift, principal
 from opclaims.papers.nli.search import Setting, Trial, best_settings
-from opclaims.papers.nli.steerer import HALF, ByLayer, Steerer
+from opclaims.papers.nli.steerer import HALF, RANDOM_SEEDS, ByLayer, Steerer
+from opclaims.papers.nli.summaries import OverPremises
 from opclaims.papers.nli.terms import Regime
 from opclaims.stimuli.nli import NliTask
 from opclaims.terms import Scale, Summary
@@ -37,8 +39,9 @@ def heldout_steering(subject: Subject, task: NliTask, scale: Scale) -> Measureme
     caa, svd, sizes = (steerer.fitted(fit) for fit in (mean_shift, principal, mean_length))
     uncentred = steerer.fitted(lambda deltas: principal(deltas, centred=False))
     label_rows, tables = data.label_rows, []
-    random = {f"random {seed}": vectors for seed, vectors in enumerate(steerer.random())}
     for regime, operation in steerer.cases():
+        drawn = generator(subject.seed, "steering", operation).standard_normal((RANDOM_SEEDS, *caa.shape[1:]))
+        random = {f"random {seed}": vectors for seed, vectors in enumerate(unit(drawn))}
         build, test = steerer.build[operation], steerer.test[operation]
         label = unit((label_rows[data.after[build]] - label_rows[data.before[build]]).mean(0))
         searched = {"caa": caa[operation], "svd": svd[operation], "svd_negated": -svd[operation], "label": label}
@@ -88,10 +91,20 @@ def _hits(rows: pd.DataFrame) -> tuple[dict[str, np.ndarray], np.ndarray]:
     return {str(name): own.to_numpy(float) for name, own in flips.items()}, flips["caa"].index.to_numpy()
 
 
+def flip_rate(over: OverPremises, hits: np.ndarray, pairs: np.ndarray) -> Draws:
+    """`hits` are [pair, seed]. Each operation has random directions of its own: three for all would bound nothing."""
+    rate = over.rate(hits.mean(1), pairs)
+    if hits.shape[1] == 1:
+        return rate
+    by_direction = [hits[at].mean(0) for own in over.members if (at := np.isin(pairs, own)).any()]
+    draws: Draws = rate + over.items.luck(np.concatenate(by_direction), "direction")
+    return draws.clip(0, 1)
+
+
 def _rates(data: Activations, rows: pd.DataFrame) -> Summary:
     hits, pairs = _hits(rows)
     hits["svd_better_sign"] = max(hits["svd"], hits["svd_negated"], key=np.mean)
-    rates = {name: data.over.rate_of_draws(own, pairs) for name, own in hits.items()}
+    rates = {name: flip_rate(data.over, own, pairs) for name, own in hits.items()}
 
     def lead(name: str) -> Summary:
         figure = RATE(f"the mean difference's lead in flips over {_DIRECTIONS[name]}", rates["caa"] - rates[name])
@@ -120,7 +133,7 @@ def _on_answered(data: Activations, rows: pd.DataFrame) -> Summary:
     for regime, part in rows[rows.answered].groupby("regime"):
         hits, pairs = _hits(part)
         summary[regime] = {
-            name: RATE(f"{regime} flips by {_DIRECTIONS[name]}", data.over.rate_of_draws(hits[name], pairs))
+            name: RATE(f"{regime} flips by {_DIRECTIONS[name]}", flip_rate(data.over, hits[name], pairs))
             for name in ("caa", "svd", "random")
         }
     return about("on pairs that the model answers rightly", summary)

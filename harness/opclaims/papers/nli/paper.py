@@ -47,9 +47,9 @@ _ACCURACY = Experiment(f"{__package__}.accuracy:accuracy", NliTask, extras=(HYPE
 _CHOICE = Experiment(
     f"{__package__}.prompt_choice:prompt_choice", NliTask, extras=(CALIBRATION, PROMPTS), notes=_by_prompt
 )
-_SELECTIVITY = _experiment("selectivity:selectivity", departure=departures.SELECTIVITY)
+_SELECTIVITY = _experiment("selectivity:selectivity", departures=departures.UNSQUARED + departures.HELD_OUT)
 _DECODING = _experiment("decoding:decoding")
-_HELD_OUT = _experiment("heldout_steering:heldout_steering", departure=departures.SCALED_STEERING, since="0.2.0")
+_HELD_OUT = _experiment("heldout_steering:heldout_steering", departures=departures.SCALED_STEERING, since="0.2.0")
 
 PAPER = Paper(
     name="nli",
@@ -67,7 +67,7 @@ PAPER = Paper(
     read=nli_domain,
     experiments=[
         _SELECTIVITY,
-        _experiment("crossfit:crossfit", departure=departures.HELD_OUT),
+        _experiment("crossfit:crossfit", departures=departures.HELD_OUT),
         _CHOICE,
         _ACCURACY,
         Experiment(f"{__package__}.lengths:lengths", NliTask),
@@ -77,18 +77,23 @@ PAPER = Paper(
             "crossed:crossed_set",
             extras=(CROSSED,),
             uses=(_DECODING, _SELECTIVITY),
-            departure=departures.HELD_OUT,
+            departures=departures.HELD_OUT,
             since="0.2.0",
         ),
-        _experiment("answered:answered", uses=(_DECODING, _SELECTIVITY), departure=departures.ANSWERED, since="0.2.0"),
+        _experiment(
+            "answered:answered",
+            uses=(_DECODING, _SELECTIVITY),
+            departures=departures.HELD_OUT + departures.LENS,
+            since="0.2.0",
+        ),
         _experiment("clusters:clusters"),
-        _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",), departure=departures.UNSQUARED),
-        _experiment("localisation:localisation", departure=departures.LENS),
-        _experiment("directions:alignment", departure=departures.SINGULAR_VECTOR),
-        _experiment("steering:steering", departure=departures.SINGULAR_VECTOR),
+        _experiment("labels:labels", uses=(_SELECTIVITY,), needs=("label groups",), departures=departures.UNSQUARED),
+        _experiment("localisation:localisation", departures=departures.LENS),
+        _experiment("directions:alignment", departures=departures.SINGULAR_VECTOR),
+        _experiment("steering:steering", departures=departures.SINGULAR_VECTOR),
         _HELD_OUT,
-        _experiment("contamination:contamination", departure=departures.SINGULAR_VECTOR),
-        _experiment("interference:interference", uses=(_HELD_OUT,), departure=departures.INTERFERENCE, since="0.2.0"),
+        _experiment("contamination:contamination", departures=departures.SINGULAR_VECTOR),
+        _experiment("interference:interference", uses=(_HELD_OUT,), departures=departures.INTERFERENCE, since="0.2.0"),
     ],
     claims=CLAIMS / "nli",
     untested={
