@@ -7,8 +7,10 @@ from docs.blocks import filled, table
 
 from opclaims.cli.listing import known_claims, known_findings
 from opclaims.folders import SNAPSHOTS
+from opclaims.judging.findings import findings_in
 from opclaims.judging.judge import judge
 from opclaims.judging.tables import Tables
+from opclaims.papers.nli.paper import PAPER as NLI
 from opclaims.records.comparison import wobbles
 from opclaims.records.files import Record, read_record, table_place, verdict_place
 from opclaims.records.verdicts import figure_phrase, verdict_phrase
@@ -20,6 +22,7 @@ from opclaims.summaries import Found
 DOCS = Path(__file__).parent
 LARGE = ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "bfloat16", "paper")
 SMALL = ("HuggingFaceTB/SmolLM2-135M-Instruct", "float32", "paper")
+ABLE = ("allenai/OLMo-2-0425-1B-Instruct", "bfloat16", "paper")
 LENS = (SMALL[0], "float32", "quick")
 
 
@@ -59,39 +62,50 @@ def figures(entry, count):
     return "<br>".join(f"{entry['words'][name]}: {figure_phrase(entry, name)}" for name in names[-count:])
 
 
+def outcomes(run, findings):
+    rows = (
+        [
+            f"`{at.claim.id}`",
+            at.claim.statement,
+            stored["verdict"],
+            "<br>".join(filter(None, [stored["reason"], *stored["caveats"]])),
+        ]
+        for _, at, _, stored in recorded(run, findings)
+    )
+    return table(["finding", "the paper says", "outcome", "why, and caveats"], rows)
+
+
+def supports(entries):
+    rows = (
+        [
+            f"`{at['id']}`",
+            at["domain"],
+            at["verdict"],
+            "" if at["support"] is None else f"{at['support']:.0%}",
+            figures(at, 3),
+        ]
+        for at in entries
+    )
+    return table(["claim", "data", "verdict", "support", "figures"], rows)
+
+
 def tables():
     headline = list(judged(LARGE, [claim for claim in known_claims() if claim.headline]))
     claims = [entry for entry in headline if not entry["control_of"]]
     main = [entry for entry in claims if entry["domain"] != "animals"]
     lens = judged(LENS, [claim for claim in known_claims() if claim.slow])
-    findings = (
-        [
-            f"`{check.claim.id}`",
-            check.claim.statement,
-            stored["verdict"],
-            "<br>".join(filter(None, [stored["reason"], *stored["caveats"]])),
-        ]
-        for _, check, _, stored in recorded(SMALL, known_findings())
-    )
-
+    nli = findings_in(NLI.claims)
+    deciding = {id for finding in nli for id in finding.decided_by}
     return {
-        "findings": table(["finding", "the paper says", "outcome", "why, and caveats"], findings),
+        "findings": outcomes(SMALL, known_findings()),
+        "nli": outcomes(ABLE, nli),
+        "deciding": supports(
+            judged(ABLE, [at for at in known_claims() if at.id in deciding and not at.description])
+        ),
         "headline": table(
             ["claim", "data", "verdict"], ([at["statement"], at["domain"], verdict_phrase(at, headline)] for at in main)
         ),
-        "figures": table(
-            ["claim", "data", "verdict", "support", "figures"],
-            (
-                [
-                    f"`{at['id']}`",
-                    at["domain"],
-                    at["verdict"],
-                    "" if at["support"] is None else f"{at['support']:.0%}",
-                    figures(at, 3),
-                ]
-                for at in headline
-            ),
-        ),
+        "figures": supports(headline),
         "lens": table(
             ["claim", "verdict", "figures"], ([f"`{at['id']}`", at["verdict"], figures(at, 2)] for at in lens)
         ),

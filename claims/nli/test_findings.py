@@ -16,7 +16,7 @@ from pytest_opclaims import NLI, finding
     twin=True,
 )
 def test_decodable(crossed_set):
-    """The operation can be decoded from the change in activations, better than from random subspaces."""
+    """The operation can be decoded from the change in activations 85% of the time or more, above random subspaces."""
     return fmean(crossed_set[component].accuracy for component in COMPONENTS)
 
 

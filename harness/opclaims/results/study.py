@@ -152,7 +152,7 @@ class Study:
     def _prompt_for(self, domain: Domain) -> tuple[str, str]:
         """Its name, and why."""
         if kept := self.baseline_prompt(domain):
-            return kept, f"as in the baseline. To choose again, delete its {domain.folder} folder"
+            return kept, "as in the baseline"
         choosers = filter(None, (paper.prompt_chooser for paper in registry.papers()))
         chooser = next(each for each in choosers if each.suits(domain.stimuli))
         summary = self._table(self.subject, chooser, domain.at_scale(self.scale), {}, {}).summary
