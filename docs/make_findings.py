@@ -99,9 +99,7 @@ def tables():
     return {
         "findings": outcomes(SMALL, known_findings()),
         "nli": outcomes(ABLE, nli),
-        "deciding": supports(
-            judged(ABLE, [at for at in known_claims() if at.id in deciding and not at.description])
-        ),
+        "deciding": supports(judged(ABLE, [at for at in known_claims() if at.id in deciding and not at.description])),
         "headline": table(
             ["claim", "data", "verdict"], ([at["statement"], at["domain"], verdict_phrase(at, headline)] for at in main)
         ),
