@@ -11,7 +11,7 @@ TRIALS = 100
 MOST_WRONG = 0.11  # 5%, and three standard errors of so few trials
 
 
-@pytest.mark.parametrize(("name", "size"), zip(threshold.ON_GRIDS, [4, 12, 6] * 5, strict=False))
+@pytest.mark.parametrize(("name", "size"), list(zip(threshold.ON_GRIDS, [4, 12, 6] * 5, strict=False)))
 def test_a_truth_on_the_threshold_is_seldom_decided(name, size):
     assert max(threshold.on_grid(threshold.ON_GRIDS[name], size, TRIALS)) <= MOST_WRONG
 
@@ -44,7 +44,7 @@ def test_equal_models_seldom_fail_the_gate():
 def test_nothing_replicates_on_a_network_that_has_learnt_nothing(network):
     words = tiny.tokenizer()
     config = tiny.config(network.replace("sums", "llama"), len(words), depth=3)
-    found = untrained.outcomes((word_sums if network == "sums" else initialised)(config, "float32", 1), words)
+    found = untrained.findings((word_sums if network == "sums" else initialised)(config, "float32", 1), words)
     assert len(found) == 19
-    assert "replicates" not in set(found)
-    assert network != "sums" or "uninformative" in set(found)
+    assert "replicates" not in set(found.outcome)
+    assert network != "sums" or found.reason.str.contains("word vectors|twin").any()  # only a twin stops that one

@@ -13,12 +13,12 @@ FAMILIES = (DEFAULT_MODEL, "EleutherAI/pythia-160m")
 SEEDS = (1, 2, 3)  # the twins' is 0
 
 
-def outcomes(module, tokenizer):
+def findings(module, tokenizer):
     """Saved first, so that the model's tables share their activations as a user's do."""
     with tempfile.TemporaryDirectory() as folder:
         module.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        return Study(folder).findings().set_index("id").outcome
+        return Study(folder).findings().set_index("id")
 
 
 def networks():
@@ -32,7 +32,7 @@ def networks():
 
 def rows():
     for name, seed, module, tokenizer in networks():
-        found = outcomes(module, AutoTokenizer.from_pretrained(tokenizer))
+        found = findings(module, AutoTokenizer.from_pretrained(tokenizer)).outcome
         counts = Counter(found)
         names = ("replicates", "uninformative", "contradicted", "not shown")
         print(name, seed, found[found != "not shown"].to_dict(), flush=True)

@@ -56,7 +56,9 @@ def able_at_nli(architecture, seed, task, folder):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
-    pairs = nli_domain().stimuli.sample(12).pairs
+    cues = {"neutral": " Maybe", "contradiction": " No"}  # or so small a model could not be fitted to each label
+    shipped = nli_domain().stimuli.sample(12).pairs
+    pairs = [pair.model_copy(update={"corrupted": pair.corrupted + cues[pair.modified_label]}) for pair in shipped]
     (folder / "pairs.jsonl").write_text("".join(pair.model_dump_json() + "\n" for pair in pairs))
     (folder / "prompt.toml").write_text(PROMPT)
     task = nli_domain(folder / "pairs.jsonl", folder / "prompt.toml").stimuli
