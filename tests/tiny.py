@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from opclaims.engine.adoption import adopt
+from opclaims.engine.budget import Budget
 from opclaims.folders import DATA
 from opclaims.stimuli.domains import grid_domain
 from opclaims.stimuli.guard import TokenizedGrid
@@ -66,8 +67,16 @@ def with_engine(plain):
     return plain, adopt(copy.deepcopy(plain))
 
 
+def pair(name, **budget):
+    """The engine has forgotten every earlier test, and has its usual budget but for what is given."""
+    plain, model = _pair(name)
+    vars(model.budget).update(vars(Budget.of(model.architecture.device)), **budget)
+    model.forget()
+    return plain, model
+
+
 @functools.cache
-def pair(name):
+def _pair(name):
     return with_engine(module(name))
 
 

@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -32,12 +30,11 @@ def by_definition(module, layer):
 
 @pytest.mark.parametrize("name", tiny.ARCHITECTURES)
 def test_the_fitted_lens_equals_autograds_jacobian(name):
-    plain, model = tiny.pair(name)
-    model = copy.copy(model)
-    model.chunk_size = 5 * len(PROMPT)  # five copies do not divide the width
+    plain, model = tiny.pair(name, chunk_size=5 * len(PROMPT))  # five copies do not divide the width
     before = model.read([Variant(PROMPT)], [[5, 6]]).logits
 
     found = jacobians(model, PROMPT, [0, 2])
 
     assert_allclose(found, [by_definition(plain, layer) for layer in (0, 2)], atol=1e-4)
+    model.forget()
     assert_allclose(model.read([Variant(PROMPT)], [[5, 6]]).logits, before)

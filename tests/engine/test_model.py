@@ -1,6 +1,7 @@
 """The engine against the oracle."""
 
 import copy
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -52,9 +53,7 @@ def variant_lists(draw):
 @every_architecture
 @given(variants=variant_lists(), chunk_size=st.sampled_from([2, 7, 1024]), batch_bytes=st.sampled_from([1, 2**29]))
 def test_every_readout_equals_the_oracle(name, variants, chunk_size, batch_bytes):
-    plain, model = tiny.pair(name)
-    model = copy.copy(model)
-    model.chunk_size, model.batch_bytes = chunk_size, batch_bytes
+    plain, model = tiny.pair(name, chunk_size=chunk_size, batch_bytes=batch_bytes)
     endings = [(11, 12, 13)[: 1 + index % 3] for index in range(len(variants))]
     positions = [(-1, 0, -2)[index % 3] for index in range(len(variants))]
     layers = [2, 0, 1]
@@ -136,19 +135,69 @@ def test_a_small_dose_is_swallowed_by_a_large_state_in_bfloat16():
     assert tiny.pair("gemma2")[1].surviving_share(states, dose) == 1
 
 
-def test_only_what_an_edit_can_change_is_computed():
-    model = adopt(tiny.module("llama"))
-    rows = [0] * tiny.DEPTH
+def counting_rows():
+    """An engine, and how many rows each of its MLPs has been given."""
+    model, rows = adopt(tiny.module("llama")), [0] * tiny.DEPTH
     for layer, block in enumerate(model.architecture.blocks):
         block.mlp.register_forward_hook(
             lambda _, __, out, layer=layer: rows.__setitem__(layer, rows[layer] + out.shape[1])
         )
+    return model, rows
+
+
+def test_only_what_an_edit_can_change_is_computed():
+    model, rows = counting_rows()
     prompt = tuple(range(3, 13))
     twice = [Variant(prompt, (Edit("add", [1], vectors(1, seed), [-1]),)) for seed in [*range(20), *range(20)]]
 
     model.capture(twice, [2])
 
     assert rows == [10, 10, 30, 0]
+
+
+def test_a_later_call_computes_no_clean_token_again_and_no_last_mlp_that_nobody_reads():
+    model, rows = counting_rows()
+    prompt = tuple(range(3, 13))
+    model.capture([Variant(prompt)], [1])
+    all_logits(model, [Variant(prompt)])
+    assert rows == [10, 10, 10, 10]
+
+    all_logits(model, [Variant((*prompt, 4), (Edit("add", [1], vectors(1), [0]),))])
+
+    assert rows == [11, 11, 11 + 11, 11 + 1]
+
+
+def test_a_later_call_computes_only_the_variants_of_which_it_asks_something_new():
+    model, rows = counting_rows()
+
+    def variant(seed, where=-1):
+        return Variant((5, 6, 7), (Edit("add", [1], vectors(1, seed), [where]),))
+
+    first = model.read([variant(0), variant(1)], [[4, 5, 6]] * 2, rank=True, generate=3)
+    before = rows[2]
+    again = model.read([variant(1), variant(0)], [[6, 4]] * 2, generate=2)
+    assert rows[2] == before
+    assert again.logits.tolist() == first.logits[::-1, [2, 0]].tolist()
+    assert again.generated.tolist() == first.generated[::-1, :2].tolist()
+    assert not again.ranks.any()
+
+    model.read([variant(0), variant(0, -2), variant(1)], [[4], [4], [9]])
+    assert rows[2] == before + 2 + 1
+
+
+@given(calls=st.lists(st.tuples(variant_lists(), st.integers(0, tiny.DEPTH)), min_size=2, max_size=5), data=st.data())
+def test_what_is_kept_from_earlier_calls_changes_no_result(calls, data):
+    """With room for no clean token, for a few, or for all; and with twins that stop early."""
+    room = data.draw(st.sampled_from([0, 12, 1000])) * tiny.DEPTH * 2 * tiny.WIDTH * 4
+    plain, model = tiny.pair("qwen3", clean_bytes=room)
+    with mock.patch("opclaims.engine.chunks._FEW_NODES", data.draw(st.sampled_from([1, 64]))):
+        for variants, layer in calls + calls[:1]:
+            if layer < tiny.DEPTH:
+                expected = [oracle.forward(plain, variant)[1]["residual", layer][-1] for variant in variants]
+                assert_allclose(model.capture(variants, [layer])[0, 0], expected, atol=1e-4, rtol=1e-5)
+            reading = all_logits(model, variants, generate=layer)
+            assert_allclose(reading.logits, [oracle.logits(plain, variant)[-1] for variant in variants], atol=1e-4)
+            assert reading.generated.tolist() == [oracle.generate(plain, variant, layer) for variant in variants]
 
 
 def test_a_block_whose_output_is_replaced_computes_only_keys_and_values():

@@ -12,6 +12,7 @@ import oracle
 import tiny
 from opclaims.engine.adoption import adopt
 from opclaims.engine.attribution import Unembedding
+from opclaims.engine.budget import Budget
 from opclaims.engine.edits import Edit, Variant
 from opclaims.errors import DataError, ModelError, Unmeasurable
 from opclaims.stimuli.nli import Prompt
@@ -159,7 +160,9 @@ def test_cached_decoding_equals_decoding_from_scratch(positions):
 def test_the_batch_shape_changes_only_rounding(dtype, tolerance):
     model = adopt(tiny.module("llama").to(dtype))
     variants = [Variant((*LONG, last), (Edit("add", [1], VECTOR),)) for last in range(8)]
-    assert_allclose(logits(model, *variants), np.concatenate([logits(model, one) for one in variants]), atol=tolerance)
+    together = logits(model, *variants)
+    model.forget()
+    assert_allclose(together, np.concatenate([logits(model, one) for one in variants]), atol=tolerance)
 
 
 def test_running_out_of_memory_halves_the_chunk_and_goes_on():
@@ -172,8 +175,9 @@ def test_running_out_of_memory_halves_the_chunk_and_goes_on():
 
     model.architecture.blocks[2].mlp.register_forward_pre_hook(refuse)
     assert_allclose(logits(model, Variant(LONG), Variant(SHORT)), solo(plain, Variant(LONG), Variant(SHORT)), atol=1e-5)
-    assert model.chunk_size == 4
+    assert model.budget == Budget.of(model.architecture.device)  # so the next call gets the usual batches
     most = 0
+    model.forget()
     with pytest.raises(ModelError, match="out of memory"):
         logits(model, Variant(LONG))
 

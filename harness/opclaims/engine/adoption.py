@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from opclaims.engine.attention import trusted_kernels
 from opclaims.engine.borrowing import attending_by, evaluating
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.model import Model
@@ -28,7 +29,8 @@ def adopt(module: Any, fast_products: bool = True, borrowed: bool = False) -> Mo
         stem = tuple((37 * step + 11) % min(config.vocab_size, 1000) for step in range(12))
         prompts = [stem[:8], stem[:3] + stem[8:]]
         capped = getattr(config, "attn_logit_softcapping", None)  # only eager attention applies the cap
-        with torch.no_grad(), evaluating(module), attending_by(module, "eager") if capped else nullcontext():
+        eager = attending_by(module, "eager") if capped else nullcontext()
+        with torch.no_grad(), evaluating(module), trusted_kernels(), eager:
             batches = [torch.tensor([prompt], device=module.device) for prompt in prompts]
             expected = torch.cat([module(input_ids=ids, use_cache=False).logits[0] for ids in batches]).float()
             model = Model(module, fast_products, borrowed)
@@ -39,6 +41,7 @@ def adopt(module: Any, fast_products: bool = True, borrowed: bool = False) -> Mo
         raise ModelError(f"{unsupported}: {first_line(failure)}") from None
     if not error <= _TOLERANCE[model.architecture.dtype]:
         raise ModelError(f"{unsupported}: the engine's logits differ from the model's own by {error:.1%}")
+    model.forget()
     return model
 
 

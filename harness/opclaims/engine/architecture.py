@@ -43,6 +43,9 @@ class Architecture:
         self.norm: nn.Module = _child(self.decoder, "final norm", "norm", "ln_f", "final_layer_norm", "final_layernorm")
         self.head: nn.Linear = module.get_output_embeddings()
         self.width: int = self.config.hidden_size
+        heads = self.config.num_attention_heads
+        head_size = getattr(self.config, "head_dim", None) or self.width // heads
+        self.key_width: int = (getattr(self.config, "num_key_value_heads", None) or heads) * head_size
         self.vocabulary = self.head.weight.shape[0]
         self.dtype, self.device = self.head.weight.dtype, self.head.weight.device
         self._inputs: int = module.get_input_embeddings().weight.shape[0]

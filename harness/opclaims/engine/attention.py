@@ -4,6 +4,8 @@ Queries are cut into groups of neighbours in the tree. A group gathers the keys 
 once, and a mask says who sees which. So the cost is linear in the number of nodes, and no prompt is padded.
 """
 
+from collections import defaultdict
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,11 +13,17 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface
 
 NAME = "opclaims_tree"
 # Passed along by some families, and without effect on the result.
 _IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "encoder_attention_mask", "cache_position"}
+
+
+def trusted_kernels() -> AbstractContextManager[object]:
+    """Not cuDNN's, which an H100 would pick: it plans anew for each shape, and is reported to corrupt results."""
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 class KeysWritten(Exception):
@@ -28,15 +36,20 @@ class Memory:
     def __init__(self, slots: int, every_layer: bool) -> None:
         self._slots, self._every_layer = slots, every_layer
         self._stored: dict[object, Tensor] = {}
+        self._by_layer: dict[int, dict[str, Tensor]] = defaultdict(dict)
         self.windowed = False  # whether any layer has named a window
 
-    def write(self, layer: int, name: str, slots: slice, own: Float[Tensor, "1 head node size"]) -> Tensor:
-        rows = own[0].transpose(0, 1)
-        key = (name, layer if self._every_layer else rows.shape[1:])
-        if key not in self._stored:
-            self._stored[key] = rows.new_empty(self._slots, *rows.shape[1:])
-        self._stored[key][slots] = rows
-        return self._stored[key]
+    def write(self, layer: int, slots: slice, states: dict[str, Float[Tensor, "node head size"]]) -> None:
+        """`states` are a "key" and a "value"."""
+        for name, rows in states.items():
+            key = (name, layer if self._every_layer else rows.shape[1:])
+            if key not in self._stored:
+                self._stored[key] = rows.new_empty(self._slots, *rows.shape[1:])
+            self._stored[key][slots] = rows
+            self._by_layer[layer][name] = self._stored[key]
+
+    def read(self, layer: int, slots: slice = slice(None)) -> dict[str, Float[Tensor, "node head size"]]:
+        return {name: stored[slots] for name, stored in self._by_layer[layer].items()}
 
 
 @dataclass
@@ -77,14 +90,13 @@ def tree_attention(
     if unknown := [name for name, given in others.items() if given is not None and name not in _IGNORED]:
         raise NotImplementedError(f"its attention takes {', '.join(unknown)}")
     layer, visibility, keys_only = tree
-    stored = [
-        visibility.memory.write(layer, name, visibility.slots, own) for name, own in (("key", key), ("value", value))
-    ]
+    own = {"key": key[0].transpose(0, 1), "value": value[0].transpose(0, 1)}
+    visibility.memory.write(layer, visibility.slots, own)
     if keys_only:
         raise KeysWritten
     groups, members, _ = visibility.visible.shape
-    nodes, slots = query.shape[2], visibility.keys.flatten()
-    keys, values = (each.index_select(0, slots).unflatten(0, (groups, -1)).transpose(1, 2) for each in stored)
+    nodes, slots, stored = query.shape[2], visibility.keys.flatten(), visibility.memory.read(layer)
+    keys, values = (stored[name].index_select(0, slots).unflatten(0, (groups, -1)).transpose(1, 2) for name in own)
     queries = query[0].transpose(0, 1)
     if spare := groups * members - nodes:
         queries = torch.cat([queries, queries[-1:].expand(spare, -1, -1)])

@@ -54,9 +54,12 @@ class Edit:
     def first_position(self, prompt_length: int) -> int:
         if self.positions is None:
             return 0
-        if not all(-prompt_length <= position < prompt_length for position in self.positions):
-            raise ValueError(f"{self} reaches outside a prompt of {prompt_length} tokens")
-        return min(position % prompt_length for position in self.positions)
+        first = prompt_length
+        for position in self.positions:
+            if not -prompt_length <= position < prompt_length:
+                raise ValueError(f"{self} reaches outside a prompt of {prompt_length} tokens")
+            first = min(first, position % prompt_length)
+        return first
 
 
 class Variant(NamedTuple):

@@ -21,6 +21,9 @@ class Forest:
         self.start: list[int] = []  # the first block that runs on the node
         self.edits: list[tuple[Edit, ...]] = []
         self.whole: list[bool] = []  # False for a clean node that only serves as a twin, and so can stop early
+        # The blocks that run on a node only to have their output replaced. Only a variant's first edited node has
+        # any: no edited node comes before it, so such nodes can be run together.
+        self.replaced: list[tuple[int, ...]] = []
         self._nodes: dict[Hashable, int] = {}
         self._clean_paths: dict[Tokens, list[int]] = {}
 
@@ -34,18 +37,20 @@ class Forest:
             raise TypeError("a variant's prompt is token ids: encode the text first")
         prompt = tuple(prompt)
         path = self._clean_paths.get(prompt) or self._clean_path(prompt)
-        first = min((edit.first_position(len(prompt)) for edit in edits), default=len(prompt))
+        first, start = len(prompt), _first_layer(edits)
+        for edit in edits:
+            first = min(first, edit.first_position(len(prompt)))
         node = path[first - 1] if first else ROOT
         self._keep_whole(node)
         for twin in path[first:]:
-            node = self._edited(node, twin, variant)
+            node = self._edited(node, twin, start, variant)
         return node
 
     def extend(self, node: int, token: int, variant: Variant) -> int:
         """The node of one more token after `node`, past the end of the variant's prompt."""
         twin = self._clean(self.twin[node], token)
         if variant.edits:
-            return self._edited(node, twin, variant)
+            return self._edited(node, twin, _first_layer(variant.edits), variant)
         self._keep_whole(twin)
         return twin
 
@@ -55,17 +60,6 @@ class Forest:
             nodes.append(node)
             node = self.parent[node]
         return nodes[::-1]
-
-    def replaced(self, node: int) -> tuple[int, ...]:
-        """The blocks that run on a node only to have their output replaced.
-
-        Only a variant's first edited node has any: no edited node comes before it, so such nodes can be run together.
-        """
-        parent = self.parent[node]
-        if parent != ROOT and self.twin[parent] != parent:
-            return ()
-        patches = (edit for edit in self.edits[node] if (edit.kind, edit.component) == ("replace", "residual"))
-        return tuple(layer for edit in patches for layer in edit.layers if layer >= self.start[node])
 
     def seal(self) -> None:
         """Share nothing more with the nodes so far: they have been run, some only part of the way."""
@@ -97,13 +91,18 @@ class Forest:
             node = self._nodes[parent, token] = self._append(parent, token, len(self), 0, (), whole=False)
         return node
 
-    def _edited(self, parent: int, twin: int, variant: Variant) -> int:
-        start = min(edit.first_layer for edit in variant.edits)
-        here = tuple(edit for edit in variant.edits if edit.touches(self.position[twin], len(variant.prompt)))
-        key = (parent, twin, start, *(edit.key for edit in here))
+    def _edited(self, parent: int, twin: int, start: int, variant: Variant) -> int:
+        key: tuple[object, ...] = (parent, twin, start)
+        here: tuple[Edit, ...] = ()
+        for edit in variant.edits:
+            if edit.touches(self.position[twin], len(variant.prompt)):
+                key, here = (*key, edit.key), (*here, edit)
         node = self._nodes.get(key)
         if node is None:
             node = self._nodes[key] = self._append(parent, self.token[twin], twin, start, here, whole=True)
+            for edit in here if parent == ROOT or self.twin[parent] == parent else ():
+                if edit.kind == "replace" and edit.component == "residual":
+                    self.replaced[node] += tuple(layer for layer in edit.layers if layer >= start)
         return node
 
     def _append(self, parent: int, token: int, twin: int, start: int, edits: tuple[Edit, ...], whole: bool) -> int:
@@ -114,9 +113,14 @@ class Forest:
         self.start.append(start)
         self.edits.append(edits)
         self.whole.append(whole)
-        return len(self) - 1
+        self.replaced.append(())
+        return len(self.token) - 1
 
     def _keep_whole(self, node: int) -> None:
         while node != ROOT and not self.whole[node]:
             self.whole[node] = True
             node = self.parent[node]
+
+
+def _first_layer(edits: tuple[Edit, ...]) -> int:
+    return edits[0].first_layer if len(edits) == 1 else min((edit.first_layer for edit in edits), default=0)

@@ -10,29 +10,32 @@ from torch import Tensor
 from opclaims.engine import products
 from opclaims.engine.architecture import Architecture
 from opclaims.engine.borrowing import is_hooked
+from opclaims.engine.budget import Budget
 from opclaims.engine.run import Run, not_finite
-
-_ELEMENTS = {"cpu": 2**23, "cuda": 2**28}  # in one block of logits
 
 
 class Head:
-    def __init__(self, architecture: Architecture, packed: bool) -> None:
-        self._architecture, self._tensor = architecture, architecture.tensor
+    def __init__(self, architecture: Architecture, budget: Budget, packed: bool) -> None:
+        self._architecture, self._budget, self._tensor = architecture, budget, architecture.tensor
         self._linear = products.linear if packed else torch.nn.functional.linear
         # Any other head, such as an adapted one, is called whole.
         self._plain = type(architecture.head) is torch.nn.Linear and not is_hooked(architecture.head)
-        self.block_size = _ELEMENTS[architecture.device.type]
 
     @property
     def _rows(self) -> int:
-        return max(1, self.block_size // min(self._architecture.vocabulary, 2**16))  # keeps the product efficient
+        """On a CPU a block outgrows the budget for a large vocabulary, since a product of few rows is slow."""
+        vocabulary, on_cpu = self._architecture.vocabulary, self._architecture.device.type == "cpu"
+        return max(1, self._budget.logits // (min(vocabulary, 2**16) if on_cpu else vocabulary))
 
-    def select(self, states: Float[Tensor, "node width"], tokens: Int[np.ndarray, "node token"]) -> Tensor:
-        """The logits of the given tokens, from their rows of the head alone."""
+    def select(
+        self, states: Float[Tensor, "_ width"], rows: Int[Tensor, "node"], tokens: Int[np.ndarray, "node token"]
+    ) -> Tensor:
+        """At some rows of `states`, the logits of the given tokens, from their rows of the head alone."""
         architecture, head = self._architecture, self._architecture.head
-        step = max(1, self.block_size // (4 * tokens.shape[1] * architecture.width)) if self._plain else self._rows
+        step = max(1, self._budget.logits // (4 * tokens.shape[1] * architecture.width)) if self._plain else self._rows
         parts = []
-        for hidden, ids in zip(states.split(step), self._tensor(tokens).split(step), strict=True):
+        for part, ids in zip(rows.split(step), self._tensor(tokens).split(step), strict=True):
+            hidden = states[part]
             if self._plain:
                 logits = (head.weight[ids].float() @ architecture.norm(hidden).float()[:, :, None])[..., 0]
                 parts.append(architecture.cap(logits if head.bias is None else logits + head.bias[ids]))

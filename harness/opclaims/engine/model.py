@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,35 +10,19 @@ from jaxtyping import Float, Int
 
 from opclaims.engine import attention, products
 from opclaims.engine.architecture import Architecture
+from opclaims.engine.attention import trusted_kernels
 from opclaims.engine.borrowing import attending_by, evaluating, is_hooked
-from opclaims.engine.edits import Variant
+from opclaims.engine.budget import Budget
+from opclaims.engine.clean import CleanStates
+from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
 from opclaims.engine.plain import PlainRun
+from opclaims.engine.readings import Reading, Readings, Request
 from opclaims.engine.run import Run
 from opclaims.engine.tree import TreeRun
-from opclaims.errors import ModelError
 from opclaims.stimuli.tokens import Tokens
 from opclaims.terms import Component
-
-_CHUNK_SIZE = {"cpu": 512, "cuda": 16384}
-_CPU_BATCH_BYTES = 2**29
-
-
-@dataclass
-class Reading:
-    """What `Model.read` finds after each variant's prompt. What was not asked for is zero."""
-
-    logits: Float[np.ndarray, "variant token"]
-    ranks: Int[np.ndarray, "variant"]  # of each variant's first token; 0 is best
-    divergences: Float[np.ndarray, "variant"]
-    generated: Int[np.ndarray, "variant step"]
-
-    @property
-    def margins(self) -> Float[np.ndarray, "variant"]:
-        """The first token's logit minus the second's."""
-        margins: np.ndarray = self.logits[:, 0] - self.logits[:, 1]
-        return margins
 
 
 class Model:
@@ -57,11 +40,17 @@ class Model:
         if packed:
             for block in architecture.blocks:
                 products.pack(block)
-        self.head = Head(architecture, packed)
-        on_gpu = architecture.device.type == "cuda"
-        self.chunk_size = _CHUNK_SIZE[architecture.device.type]  # nodes in one call to a block
-        self.batch_bytes = torch.cuda.mem_get_info(architecture.device)[0] // 4 if on_gpu else _CPU_BATCH_BYTES
+        self.budget = Budget.of(architecture.device)
+        self.head = Head(architecture, self.budget, packed)
         self.progress: Callable[[int, int], None] = lambda done, total: None
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop what is kept from earlier calls. Nothing is kept of a borrowed module, which its owner may change."""
+        architecture = self.architecture
+        node_bytes = self.depth * (self.width + 2 * architecture.key_width) * architecture.dtype.itemsize
+        self._clean = CleanStates(0 if self._borrowed else self.budget.clean_bytes // node_bytes)
+        self._readings = Readings()
 
     @property
     def executor(self) -> Literal["tree", "plain"]:
@@ -78,31 +67,37 @@ class Model:
         generate: int = 0,
     ) -> Reading:
         """The logits of `tokens` and, if asked, a rank, KL(clean, edited) and `generate` greedy tokens."""
-        ids, count = np.asarray(tokens, dtype=np.int64), len(variants)
-        if ids.ndim != 2 and count:
+        ids = np.asarray(tokens, dtype=np.int64)
+        if ids.ndim != 2 and len(variants):
             raise ValueError("tokens must hold a list of token ids for each variant")
         _check_one_each(ids, variants, "lists of tokens")
         self.architecture.check_tokens(ids)
-        reading = Reading(
-            np.zeros(ids.shape, dtype=np.float32),
-            np.zeros(count, dtype=np.int64),
-            np.zeros(count, dtype=np.float32),
-            np.zeros((count, generate), dtype=np.int64),
-        )
+        request = Request(ids, rank, divergence, generate)
+        if not len(variants):
+            return request.blank()
+        if self._borrowed or self._readings.is_full:
+            self._readings = Readings()
+        serials = self._readings.serials(variants)
+        reading, unknown = self._readings.recall(serials, request)
+        asked = [variants[row] for row in unknown.tolist()]
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
-            reading.logits[rows] = self.head.array(run.select(nodes, ids[rows]))
+            own = unknown[rows]
+            run.reach(nodes)
+            reading.logits[own] = self.head.array(run.select(nodes, ids[own]))
             if divergence:
-                reading.divergences[rows] = self.head.divergences(run, nodes)
+                reading.divergences[own] = self.head.divergences(run, nodes)
             if rank or generate:
-                best, reading.ranks[rows] = self.head.greedy(run, nodes, ids[rows, 0] if rank else None)
+                best, reading.ranks[own] = self.head.greedy(run, nodes, ids[own, 0] if rank else None)
             for step in range(generate):
                 if step:
-                    nodes = np.array(list(map(run.forest.extend, nodes.tolist(), best.tolist(), variants[rows])))
+                    nodes = np.array(list(map(run.forest.extend, nodes.tolist(), best.tolist(), asked[rows])))
+                    run.reach(nodes)
                     best, _ = self.head.greedy(run, nodes)
-                reading.generated[rows, step] = best
+                reading.generated[own, step] = best
 
-        self._in_batches(variants, measure, with_clean=divergence, decoded=max(0, generate - 1))
+        self._in_batches(asked, measure, with_clean=divergence, decoded=max(0, generate - 1))
+        self._readings.keep(serials, request, reading, unknown)
         return reading
 
     def capture(
@@ -142,7 +137,8 @@ class Model:
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
             lengths = np.array([len(tokens) for tokens in continuations[rows]])
             paths = [run.forest.path(node)[-length:] for node, length in zip(nodes, lengths, strict=True)]
-            scores = self.head.log_probabilities(run, np.concatenate(paths), np.concatenate(continuations[rows]))
+            run.reach(scored := np.concatenate(paths))
+            scores = self.head.log_probabilities(run, scored, np.concatenate(continuations[rows]))
             found[rows] = np.add.reduceat(scores, lengths.cumsum() - lengths) / lengths
 
         self._in_batches(variants, measure, forced=continuations)
@@ -155,7 +151,8 @@ class Model:
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
             paths = [run.forest.path(node) for node in nodes]
             ends = np.cumsum([len(path) for path in paths])
-            found[rows] = np.split(self.head.divergences(run, np.concatenate(paths)), ends[:-1])
+            run.reach(every := np.concatenate(paths))
+            found[rows] = np.split(self.head.divergences(run, every), ends[:-1])
 
         self._in_batches(variants, measure, with_clean=True)
         return found
@@ -165,7 +162,9 @@ class Model:
         found: list[torch.Tensor] = []
 
         def measure(run: Run, rows: slice, nodes: np.ndarray) -> None:
-            found[rows] = [run.logits(np.array(run.forest.path(node))) for node in nodes]
+            paths = [np.array(run.forest.path(node)) for node in nodes]
+            run.reach(np.concatenate(paths))
+            found[rows] = list(map(run.logits, paths))
             self.head.array(torch.cat(found[rows]))
 
         self._in_batches(variants, measure)
@@ -187,53 +186,46 @@ class Model:
         forced: Sequence[Tokens] | None = None,
     ) -> None:
         """Fill forests up to the memory budget, and hand each to `measure` with its variants' last nodes."""
+        architecture, plain, done = self.architecture, self.executor == "plain", 0
         spare = 2 * decoded  # a generated token and its clean twin
-        node_bytes = self.width * self.architecture.dtype.itemsize * (6 + (2 * self.depth if decoded else 0))
-        if plain := self.executor == "plain":
-            node_bytes = 4 * self.architecture.vocabulary  # it keeps the logits that it is asked for
-        done = 0
-        while done < len(variants):
-            forest, nodes = Forest(), list[int]()
-            for index in range(done, len(variants)):
-                variant = variants[index]
-                node = forest.add(variant)
-                if with_clean:
-                    forest.add(Variant(variant.prompt))
-                for token in forced[index][:-1] if forced else ():
-                    node = forest.extend(node, token, variant)
-                nodes.append(node)
-                if (len(forest) + spare * len(nodes)) * node_bytes > self.batch_bytes:
-                    break
-            rows = slice(done, done + len(nodes))
-            try:
-                with self._run(forest, nodes, spare, plain) as run:
-                    measure(run, rows, np.array(nodes))
-            except (MemoryError, RuntimeError) as error:
-                self._use_less_memory(error)
-            else:
-                done = rows.stop
-                self.progress(done, len(variants))
+        numbers = 4 * self.width + 2 * architecture.key_width * (self.depth if decoded else 1)
+        node_bytes = 4 * architecture.vocabulary if plain else numbers * architecture.dtype.itemsize
+        with self.budget.restored():
+            while done < len(variants):
+                forest, nodes, edits, room = Forest(), list[int](), set[Edit](), self.budget.batch_bytes
+                for index in range(done, len(variants)):
+                    variant = variants[index]
+                    node = forest.add(variant)
+                    if with_clean:
+                        forest.add(Variant(variant.prompt))
+                    for token in forced[index][:-1] if forced else ():
+                        node = forest.extend(node, token, variant)
+                    nodes.append(node)
+                    if not edits.issuperset(variant.edits):
+                        edits.update(variant.edits)
+                        room -= sum(edit.vectors.size for edit in variant.edits) * architecture.dtype.itemsize
+                    if (len(forest) + spare * len(nodes)) * node_bytes > room:
+                        break
+                rows = slice(done, done + len(nodes))
+                try:
+                    with self._run(forest, nodes, spare, plain) as run:
+                        measure(run, rows, np.array(nodes))
+                except (MemoryError, RuntimeError) as error:
+                    self.budget.halve(error, architecture.device)
+                else:
+                    done = rows.stop
+                    self.progress(done, len(variants))
 
     @contextmanager
     def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Iterator[Run]:
-        architecture, module = self.architecture, self.architecture.module
+        architecture, module, size = self.architecture, self.architecture.module, self.budget.chunk_size
         # What a borrowed module keeps of a pass in inference mode could not be trained on afterwards.
-        with torch.no_grad() if self._borrowed else torch.inference_mode(), evaluating(module):
+        with torch.no_grad() if self._borrowed else torch.inference_mode(), evaluating(module), trusted_kernels():
             if plain:
-                yield PlainRun(architecture, forest, self.chunk_size, ends)
+                yield PlainRun(architecture, forest, size, ends)
             else:
                 with attending_by(module, attention.NAME):
-                    yield TreeRun(architecture, forest, self.chunk_size, self.head, spare * len(ends))
-
-    def _use_less_memory(self, error: Exception) -> None:
-        """Halve every size after running out of memory, so that the batch can be tried again."""
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
-            raise error
-        if self.chunk_size == 1:
-            raise ModelError(f"out of memory on {self.architecture.device}, even one token at a time") from None
-        self.chunk_size //= 2
-        self.batch_bytes //= 2
-        self.head.block_size //= 2
+                    yield TreeRun(architecture, forest, size, self.head, self._clean, spare * len(ends))
 
 
 def _check_one_each(values: Sized, variants: Sized, what: str) -> None:

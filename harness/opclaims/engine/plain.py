@@ -30,6 +30,9 @@ class PlainRun(Run):
         self._end = {node: end for end in ends for node in forest.path(end)} | {end: end for end in ends}
         self._logits: dict[int, Tensor] = {}
 
+    def reach(self, nodes: np.ndarray) -> None:
+        """Logits are computed as they are asked for."""
+
     def logits(self, nodes: np.ndarray) -> Tensor:
         new = np.array([node for node in dict.fromkeys(nodes.tolist()) if node not in self._logits])
         for paths, asked, rows, places in self._batches(new):

@@ -20,6 +20,10 @@ class Run(ABC):
         self._architecture, self.forest = architecture, forest
 
     @abstractmethod
+    def reach(self, nodes: np.ndarray) -> None:
+        """Once for each growth of the forest. The logits of these nodes and of their twins can then be asked for."""
+
+    @abstractmethod
     def logits(self, nodes: np.ndarray) -> Float[Tensor, "node vocabulary"]: ...
 
     @abstractmethod
@@ -34,7 +38,7 @@ class Run(ABC):
         components: Sequence[Component],
         into: Float[np.ndarray, "component layer node width"],
     ) -> None:
-        """In place of any other readout."""
+        """In place of `reach` and any other readout."""
 
     def _check_forest(self) -> None:
         if (length := max(self.forest.position) + 1) > (limit := self._architecture.max_length):

@@ -11,7 +11,8 @@ from opclaims.catalog.experiments import Experiment
 from opclaims.catalog.subject import Subject
 from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
-from opclaims.engine.model import Model, Reading
+from opclaims.engine.model import Model
+from opclaims.engine.readings import Reading
 from opclaims.errors import DataError
 from opclaims.results.study import Study, read_extras
 from opclaims.stimuli.domains import Domain
@@ -27,9 +28,10 @@ class Forecast:
 
     def __init__(self, study: Study, files: Mapping[str, Path]) -> None:
         self.study, self.model, self.files = study, study.subject.model, files
-        tokens = np.random.default_rng(0).integers(100, size=(max(1, self.model.chunk_size // 8), 8))
+        tokens = np.random.default_rng(0).integers(100, size=(max(1, self.model.budget.chunk_size // 8), 8))
         prompts = [Variant(tuple(row)) for row in tokens.tolist()]
         for _ in range(2):  # the first pass warms up
+            self.model.forget()
             began = time.perf_counter()
             self.model.read(prompts, [[0]] * len(prompts))
         self.seconds_a_block = (time.perf_counter() - began) / self.blocks(prompts)

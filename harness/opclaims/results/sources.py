@@ -185,5 +185,5 @@ def _machinery(device: str, dtype: str, with_adapter: bool) -> dict[str, Any]:
 
 
 def _tuned(model: "Model", chunk_size: int | None, progress: Progress) -> "Model":
-    model.chunk_size, model.progress = chunk_size or model.chunk_size, progress.update
+    model.budget.chunk_size, model.progress = chunk_size or model.budget.chunk_size, progress.update
     return model
