@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: claims test lint docs install
+.PHONY: claims test gpu lint docs install
 
 claims: install
 	$(BIN)/pytest -m claims $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)
+
+# On a machine with a GPU: the engine against plain hooks there, and then the benchmark.
+gpu: install
+	$(BIN)/pytest -m gpu
+	$(BIN)/python benchmarks/side_by_side.py --device cuda --shape Qwen/Qwen3-1.7B $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ class Nnsight(Peer):
     def __init__(self, module, tokenizer):
         from nnsight import NNsight
 
+        super().__init__(module)
         self.model = NNsight(module)
 
     def read_batch(self, ids, edit, generate):
@@ -48,6 +49,7 @@ class TransformerLens(Peer):
     def __init__(self, module, tokenizer):
         from transformer_lens.model_bridge import TransformerBridge
 
+        super().__init__(module)
         name = module.config.name_or_path
         self.model = TransformerBridge.boot_transformers(name, hf_model=module, tokenizer=tokenizer, dtype=module.dtype)
 

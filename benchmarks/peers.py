@@ -12,28 +12,36 @@ import numpy as np
 import torch
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
+from opclaims.engine.architecture import Architecture
+
 # TransformerLens holds transformers at a version that has the older name.
 CACHE = "cache" if "cache" in CausalLMOutputWithPast.__dataclass_fields__ else "past_key_values"
-BATCH_TOKENS = 1024  # on a CPU, faster than half or twice as many
+BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}  # on a CPU, faster than half or twice as many
+CACHED_ROWS = {"cpu": 64, "cuda": 256}  # the cache is copied for each row, so small batches are best
 
 
 class Peer:
     """Batches the variants. A subclass runs one batch, in `read_batch` and `capture_batch`."""
+
+    def __init__(self, module):
+        self.device = module.device
 
     def read(self, variants, tokens, generate=0):
         logits, generated = np.zeros(np.shape(tokens), np.float32), np.zeros((len(variants), generate), np.int64)
         with torch.no_grad():
             for rows, ids, edit in self.batches(variants):
                 whole, new = self.read_batch(ids, edit, generate)
-                logits[rows] = whole.gather(1, torch.as_tensor(np.asarray(tokens)[rows])).float()
+                logits[rows] = (
+                    whole.gather(1, torch.as_tensor(np.asarray(tokens)[rows], device=self.device)).float().cpu()
+                )
                 if generate:
-                    generated[rows] = new
+                    generated[rows] = new.cpu()
         return logits, generated
 
     def capture(self, variants):
         """[component, layer, variant, width] at the last token."""
         with torch.no_grad():
-            parts = [(rows, self.capture_batch(ids).float().numpy()) for rows, ids, _ in self.batches(variants)]
+            parts = [(rows, self.capture_batch(ids).float().cpu().numpy()) for rows, ids, _ in self.batches(variants)]
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
         return np.concatenate([states for _, states in parts], 2)[:, :, order]
 
@@ -41,7 +49,8 @@ class Peer:
         for rows in self.plan(variants):
             for part in self.split(rows):
                 chosen = [variants[row] for row in part]
-                yield part, torch.tensor([variant.prompt for variant in chosen]), RowEdits(chosen)
+                ids = torch.tensor([variant.prompt for variant in chosen], device=self.device)
+                yield part, ids, RowEdits(chosen, self.device)
 
     def plan(self, variants):
         """The rows of each batch."""
@@ -62,13 +71,13 @@ class Peer:
         return len(variant.prompt), *((edit.kind, edit.positions) for edit in variant.edits)
 
     def batch_size(self, length):
-        return max(1, BATCH_TOKENS // length)
+        return max(1, BATCH_TOKENS[self.device.type] // length)
 
 
 class RowEdits:
     """One batch's edits: for each layer, the rows that it touches and their vectors."""
 
-    def __init__(self, variants):
+    def __init__(self, variants, device):
         found = defaultdict(list)
         for row, variant in enumerate(variants):
             for edit in variant.edits:
@@ -77,8 +86,8 @@ class RowEdits:
                     found[layer].append((row, vector))
         self.layers = {
             layer: (
-                torch.tensor([row for row, _ in members]),
-                torch.tensor(np.stack([vector for _, vector in members])),
+                torch.tensor([row for row, _ in members], device=device),
+                torch.tensor(np.stack([vector for _, vector in members]), device=device),
             )
             for layer, members in sorted(found.items())
         }
@@ -110,7 +119,9 @@ class Hooks(Peer):
     name = "transformers hooks"
 
     def __init__(self, module):
-        self.module, self.blocks = module, module.get_decoder().layers
+        super().__init__(module)
+        architecture = Architecture(module)
+        self.module, self.blocks, self.writers = module, architecture.blocks, architecture.writers
 
     def read_batch(self, ids, edit, generate):
         ids, cache = self.start(ids)
@@ -128,8 +139,8 @@ class Hooks(Peer):
         ids, cache = self.start(ids)
         found = [[], [], []]
         with ExitStack() as hooks:
-            for block in self.blocks:
-                for kept, site in zip(found, (block, block.self_attn, block.mlp), strict=True):
+            for block, writers in zip(self.blocks, self.writers, strict=True):
+                for kept, site in zip(found, (block, *writers.values()), strict=True):
                     hooks.enter_context(site.register_forward_hook(self.keeper(kept)))
             self.module.get_decoder()(input_ids=ids, **{CACHE: cache}, use_cache=False)
         return torch.stack([torch.stack(kept) for kept in found])
@@ -163,16 +174,16 @@ class CachedHooks(Hooks):
         columns = zip(*(variant.prompt[:-1] for variant in work.variants), strict=False)
         prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)][:-1]
         self.shared = len(prefix)
-        self.prefix = module.get_decoder()(input_ids=torch.tensor([prefix]), use_cache=True)[CACHE]
+        self.prefix = module.get_decoder()(input_ids=torch.tensor([prefix], device=self.device), use_cache=True)[CACHE]
 
     def group(self, variant):
         return variant.prompt if self.steering else len(variant.prompt)
 
     def batch_size(self, length):
-        return 10**9 if self.steering else 64  # a prompt's variants are sampled together, and then split
+        return 10**9 if self.steering else CACHED_ROWS[self.device.type]  # a prompt's variants are sampled together
 
     def split(self, rows):
-        return np.array_split(rows, -(-len(rows) // 64))  # the cache is copied for each row, so small batches are best
+        return np.array_split(rows, -(-len(rows) // CACHED_ROWS[self.device.type]))
 
     def cost(self, work, rows):
         return len(rows) * (1 if self.steering else len(work.variants[rows[0]].prompt) - self.shared)

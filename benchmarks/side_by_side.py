@@ -6,7 +6,6 @@ A peer that would take over --seconds runs a sample of its own batches, and its 
 import argparse
 import copy
 import importlib.util
-import platform
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -20,13 +19,17 @@ import torch
 from transformers import AutoTokenizer
 
 from opclaims.catalog.subject import Subject
+from opclaims.engine import devices
 from opclaims.engine.adoption import adopt
-from opclaims.engine.checkpoint import locate
+from opclaims.engine.attention import trusted_kernels
+from opclaims.engine.checkpoint import TOKENIZER_FILES, locate
 from opclaims.engine.load import load_module
+from opclaims.errors import OpclaimsError
 from opclaims.results.models import DEFAULT_MODEL
 from opclaims.stimuli.domains import grid_domain, nli_domain
 from other_tools import Nnsight, TransformerLens
 from peers import CachedHooks, Hooks
+from shapes import SHAPES, with_random_weights
 from workloads import WORKLOADS
 
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}  # root-mean-square difference, as a share of the values' own size
@@ -66,12 +69,12 @@ def sampled(work, share):
     return work.part(np.concatenate([rows[: round(share * len(rows))] for rows in quarters]))
 
 
-def check_equal(work, ours, rows, theirs, dtype):
+def check_equal(work, ours, rows, theirs, dtype, trained):
     if work.tokens is None:
         ours = ours[:, :, rows]
     else:
         same_text = np.mean((ours[1][rows] == theirs[1]).all(1))
-        if same_text < (0.995 if dtype == "float32" else 0.7):  # near-ties
+        if same_text < (0.995 if dtype == "float32" else 0.7 if trained else 0.3):  # near-ties
             raise SystemExit(f"only {same_text:.1%} of the generations are equal")
         ours, theirs = ours[0][rows], theirs[0]
     if (error := np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)) > TOLERANCE[dtype]:
@@ -102,10 +105,17 @@ def matrix_work(model, work):
 
 def peak_rate(model):
     """Operations a second in the model's own largest product, on a full chunk."""
-    layer = model.architecture.blocks[0].mlp.up_proj
-    rows = torch.randn(model.chunk_size, model.width).to(model.architecture.dtype)
+    architecture = model.architecture
+    layer = next(part for name, part in architecture.blocks[0].named_modules() if name.endswith("up_proj"))
+    rows = torch.randn(model.budget.chunk_size, model.width, dtype=architecture.dtype, device=architecture.device)
+
+    def multiply():
+        product = layer(rows)
+        product[0, 0].item()  # which waits for a GPU
+        return product
+
     with torch.inference_mode():
-        product, seconds = timed(lambda: layer(rows), 1.0)
+        product, seconds = timed(multiply, 1.0)
     return 2 * product.numel() * model.width / seconds
 
 
@@ -117,26 +127,35 @@ def sharing_weights(module):
     return copy.deepcopy(module, {id(weight): torch.nn.Parameter(weight.data) for weight in module.parameters()})
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="of Llama's layout")
-    parser.add_argument("--dtype", default="float32", choices=TOLERANCE)
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="of Llama's layout, or one of the papers'")
+    parser.add_argument("--shape", choices=SHAPES, help="random weights of this shape, with --model's tokenizer")
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    parser.add_argument("--dtype", choices=TOLERANCE, help="(default: as a run chooses)")
     parser.add_argument("--domain", default="countries")
     parser.add_argument("--nli-data", type=Path)
     parser.add_argument("--seconds", type=float, default=8, help="for each peer on each workload")
     parser.add_argument("--share", type=float, default=1, help="time only this share of each large workload")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
 
-    checkpoint = locate(options.model)
-    module = partial(sharing_weights, load_module(checkpoint.folder, options.dtype))
+    device, dtype = devices.choose(options.device, options.dtype)
+    if options.shape:
+        checkpoint, loaded = locate(options.model, TOKENIZER_FILES), with_random_weights(options.shape, dtype, device)
+    else:
+        checkpoint = locate(options.model)
+        loaded = load_module(checkpoint.folder, dtype, device).to(device)
+    module = partial(sharing_weights, loaded)
     model, plain = adopt(module()), adopt(module(), fast_products=False)
     shared, words = module(), AutoTokenizer.from_pretrained(checkpoint.folder)
     installed = [name for name in OTHER_TOOLS if importlib.util.find_spec(name)]
     peers = [Hooks(shared), *(OTHER_TOOLS[name](module(), words) for name in installed)]
     subject = Subject(lambda: model, checkpoint.load_tokenizer)
     grid, task, peak = grid_domain(options.domain).stimuli, nli_domain(options.nli_data).stimuli, peak_rate(model)
-    print(options.model, options.dtype, platform.machine(), f"{torch.get_num_threads()} threads", sep=", ")
+    print(
+        options.shape or options.model, dtype, devices.describe(device), f"{torch.get_num_threads()} threads", sep=", "
+    )
     print(*(f"{name} {version(name)}" for name in ("torch", "transformers", *installed)), sep=", ")
     print(f"measured matrix-product rate: {peak / 1e9:.0f} GFLOP/s")
 
@@ -147,8 +166,9 @@ def main():
         _, unaided = timed(partial(work.on_engine, plain))
         times = {}
         for peer in [*peers, CachedHooks(shared, work)] if name in ("capture", "steering") else peers:
-            rows, theirs, times[peer.name] = time_peer(peer, work, options.seconds)
-            check_equal(work, ours, rows, theirs, options.dtype)
+            with trusted_kernels():  # cuDNN's would plan anew for each of a peer's shapes too
+                rows, theirs, times[peer.name] = time_peer(peer, work, options.seconds)
+            check_equal(work, ours, rows, theirs, dtype, trained=not options.shape)
         best = min(times.values())
         table[name] = {
             "variants": len(work.variants),
@@ -165,4 +185,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OpclaimsError as error:
+        raise SystemExit(str(error)) from None

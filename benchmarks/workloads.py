@@ -20,6 +20,8 @@ class Work:
     generate: int = 0
 
     def on_engine(self, model):
+        """With nothing kept from an earlier call."""
+        model.forget()
         if self.tokens is None:
             return model.capture(self.variants, range(model.depth), COMPONENTS)
         reading = model.read(self.variants, self.tokens, generate=self.generate)

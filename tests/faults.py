@@ -1,6 +1,7 @@
 """Faults to plant in a run's own process."""
 
 import os
+import shutil
 import signal
 import warnings
 
@@ -8,6 +9,7 @@ import torch
 
 from opclaims.engine import changes
 from opclaims.engine.edits import Edit
+from pretend_gpu import PretendGpu
 
 
 def flip_the_sign():
@@ -38,6 +40,15 @@ class DieAtRename:
             own(source, target)
 
         os.replace = replace
+
+
+def a_pretend_gpu():
+    PretendGpu().__enter__()
+
+
+def a_disk_nearly_full():
+    own = shutil.disk_usage
+    shutil.disk_usage = lambda folder: own(folder)._replace(free=1000)
 
 
 def a_driver_too_old():

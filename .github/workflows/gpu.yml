@@ -15,8 +15,8 @@ jobs:
     runs-on: [self-hosted, gpu]
     timeout-minutes: 360
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Keep the weights on the runner between jobs
@@ -36,7 +36,7 @@ jobs:
           .venv/bin/opclaims report results --out report.html
           .venv/bin/opclaims diff snapshots results --markdown >> "$GITHUB_STEP_SUMMARY" || true
           .venv/bin/opclaims report results --markdown >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: report
@@ -44,7 +44,7 @@ jobs:
             report.html
             junit.xml
             results/
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: candidate-baselines

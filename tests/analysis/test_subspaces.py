@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from opclaims.analysis import probes, ranks, subspaces
+from opclaims.analysis import logistic, probes, ranks, subspaces
 
 OPERATIONS = np.repeat(np.arange(6), 60)
 FOLDS = np.arange(360) % 2
@@ -37,6 +37,35 @@ def test_the_basis_is_the_top_singular_vectors(pairs, width, centred):
     deltas = np.random.default_rng(pairs).standard_normal((pairs, width)) + 1
     expected = np.linalg.svd(deltas - centred * deltas.mean(0))[2][:4]
     assert_allclose(np.abs(subspaces.basis(deltas, 4, centred) @ expected.T), np.eye(4), atol=1e-6)
+
+
+@pytest.mark.parametrize("rank", [0, 2, 150])
+@pytest.mark.parametrize("offset", [0, 30])
+def test_fits_that_share_a_gram_matrix_equal_singular_vectors_and_know_where_the_variance_ends(rank, offset):
+    random = np.random.default_rng(0)
+    spread = random.standard_normal((200, rank)) / np.arange(1, rank + 1) @ random.standard_normal((rank, 300))
+    deltas = (spread + offset * random.standard_normal(300)).astype(np.float32)
+    samples = [np.arange(200), np.arange(40), *random.choice(200, (3, 200))]
+
+    for rows, shared in zip(samples, subspaces.refitted(deltas, samples), strict=True):
+        expected = np.linalg.svd(spread[rows] - spread[rows].mean(0))[2][: min(rank, 4)]
+        assert_allclose(np.abs(shared[: len(expected)] @ expected.T), np.eye(len(expected)), atol=2e-3)
+        assert not shared[len(expected) :].any()
+
+
+def test_many_labellings_at_once_give_the_lengths_of_each_alone():
+    labellings = np.array([OPERATIONS, *subspaces.shuffled_within(OPERATIONS, FOLDS, 9)])
+    alone = [subspaces.crossfit_lengths(planted(), each, FOLDS) for each in labellings]
+    assert_allclose(subspaces.crossfit_lengths(planted(), labellings, FOLDS), alone, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(("count", "shift", "tails"), [(2, 0.3, 30), (6, 0.5, 30), (6, 30, 30), (3, 1, 1)])
+def test_logistic_regression_predicts_what_scikit_learns_does(count, shift, tails):
+    random = np.random.default_rng(0)
+    classes = 3 + random.choice(count, 1000, p=np.arange(1, count + 1) / np.arange(count + 1).sum())
+    rows = random.standard_t(tails, (1000, 12)) + shift * np.eye(12)[classes] + 1
+    peer = probes.CLASSIFIERS["logistic"]().set_params(estimator__tol=1e-9).fit(rows[:300], classes[:300])
+    assert logistic.predicted(rows[:300], classes[:300], rows, 0.1).tolist() == peer.predict(rows).tolist()
 
 
 def test_a_layer_where_nothing_moves_is_not_selective():

@@ -116,7 +116,7 @@ def test_nli_activations_are_kept_in_slices_that_join_up(gemma, monkeypatch):
     task = short_task(2)
     stored = []
 
-    def store(key, compute):
+    def store(key, compute, wait):
         stored.append(key)
         return compute().get
 

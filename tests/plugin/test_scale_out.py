@@ -15,12 +15,15 @@ from transformers import AutoTokenizer
 
 import tiny
 from command import opclaims
+from faults import a_disk_nearly_full, a_pretend_gpu
+from opclaims.catalog import registry
 from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
 from opclaims.engine.edits import Variant
 from opclaims.papers.nli.terms import GEMMA3, PHI3, QWEN2
 from opclaims.papers.operators.terms import GEMMA2, QWEN3_LARGE, QWEN3_SMALL
 from opclaims.records.verdicts import controls_of, verdict_phrase
+from opclaims.runs.plan import Plan
 from opclaims.stimuli.domains import nli_domain
 from opclaims.stimuli.nli import LABELS
 from opclaims.stimuli.tokens import Tokenizer
@@ -37,6 +40,11 @@ STAND_INS = {
 MODELS = [option for at, name in enumerate(STAND_INS) for option in (f"--model=model{at}", f"--as={name}")]
 NLI = ["--nli-data=pairs.jsonl", "--nli-prompt=prompt.toml"]
 PROMPT = 'template = "{premise} {hypothesis}"\nlabels = { entailment = "Yes", neutral = "Maybe", contradiction = "No" }'
+COUNT_LOADS = """
+from opclaims.engine import load
+own, log = load.load_module, open({!r}, "a", buffering=1)
+load.load_module = lambda folder, *rest: print(folder.name, file=log) or own(folder, *rest)
+"""
 
 
 def able_at_nli(architecture, seed, task, folder):
@@ -125,10 +133,46 @@ def test_the_gpu_workflows_command_runs_on_a_cpu_and_tests_published_figures(pro
     assert "swap.contrast.mean (section 4.1): measured" in missed.output
 
 
-@pytest.mark.parametrize("architecture", ["qwen3", "gemma2"])
-def test_the_whole_operator_paper_runs(tmp_path, shared, architecture):
-    words = AutoTokenizer.from_pretrained(shared("tokenizers/qwen3")) if architecture == "qwen3" else None
-    tiny.save(tmp_path / "model", architecture, words=words)
+def test_every_experiment_runs_on_a_pretend_gpu_and_the_cache_holds_no_more_than_was_said(project, tmp_path):
+    arguments = [f"--model={project / 'model2'}", "--domain=countries", "-m", "claims or jlens", "--snapshot-update"]
+    own = {"nli-data": project / "pairs.jsonl", "nli-prompt": project / "prompt.toml"}
+    wide = ["--domain=countries-wide", *(f"--{name}={path}" for name, path in own.items())]
+    done = opclaims(tmp_path, "run", *arguments, *wide, prepare=a_pretend_gpu)
+    assert done.status == 0, done.output[-3000:]
+    assert {entry["device"] for entry in done.results["experiments"]} == {"bfloat16 on a pretend GPU"}
+    every = {experiment.name for paper in registry.papers() for experiment in paper.experiments}
+    assert every - {entry["experiment"] for entry in done.results["experiments"]} == set()
+    assert not [entry for entry in done.results["claims"] if "NLI" in entry["reason"]]
+
+    options = {"model": [str(project / "model2")], "domain": ["countries", "countries-wide"], **own}
+    plan = Plan(options, "run", markers=["jlens"])
+    arrays = sum(path.stat().st_size for path in (tmp_path / "cache").glob("*.safetensors"))
+    assert arrays < plan.storage(plan.studies[0]) < 4 * arrays
+
+
+def test_too_little_disk_for_the_cache_is_said_before_any_measuring(here):
+    done = opclaims(here, "run", "--model=model", "-k", "op-swap-flips", prepare=a_disk_nearly_full)
+    assert 0 < done.output.find("GB in the cache, and") < done.output.find("measuring")
+
+
+def test_workers_share_one_models_experiments_and_each_loads_it_once(project, tmp_path, monkeypatch):
+    arguments = [f"--model={project / 'model3'}", *(at.replace("=", f"={project}/") for at in NLI), "--domain=animals"]
+    (tmp_path / "count_loads.py").write_text(COUNT_LOADS.format(str(tmp_path / "loads")))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    shared = opclaims(tmp_path, "run", *arguments, "-p", "count_loads", "--snapshot-update", "-n", "2")
+    assert shared.status == 0, shared.output[-3000:]
+    assert (tmp_path / "loads").read_text().split() == ["model3"] * 2
+    assert shared.output.count("measuring swap on animals") == 1
+
+    alone = opclaims(tmp_path, "run", *arguments, "--gate=drift", "--no-cache")
+    assert alone.status == 0, alone.output[-3000:]
+    assert alone.verdicts == shared.verdicts
+    assert [entry["state"] for entry in alone.results["snapshots"]] == ["matches"] * len(shared.results["snapshots"])
+
+
+def test_the_whole_operator_paper_runs_with_qwens_tokenizer(tmp_path, shared):
+    tiny.save(tmp_path / "model", "qwen3", words=AutoTokenizer.from_pretrained(shared("tokenizers/qwen3")))
     done = opclaims(tmp_path, "run", "--model=model", "-k", "op-", "--snapshot-update")
     assert done.status == 0, done.output[-3000:]
     expected = {claim.id for claim in known_claims() if claim.id.startswith("op-") and not (claim.across or claim.slow)}
@@ -139,11 +183,7 @@ def test_gateways_on_loopback_share_a_folder_and_load_each_model_once(project, t
     with socket.socket() as one, socket.socket() as other:
         ports = [(free.bind(("127.0.0.1", 0)), free.getsockname()[1])[1] for free in (one, other)]
     (project / "claims").mkdir()  # as in a clone; xdist would take a bare `claims` among the arguments for its path
-    (tmp_path / "count_loads.py").write_text(
-        "from opclaims.engine import load\n"
-        f"own, log = load.load_module, open({str(tmp_path / 'loads')!r}, 'a', buffering=1)\n"
-        "load.load_module = lambda folder, *rest: print(folder.name, file=log) or own(folder, *rest)\n"
-    )
+    (tmp_path / "count_loads.py").write_text(COUNT_LOADS.format(str(tmp_path / "loads")))
     environment = {
         "OPCLAIMS_CACHE": str(tmp_path / "cache"),
         "PYTHONPATH": str(tmp_path),

@@ -1,11 +1,17 @@
 import errno
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
+import numpy as np
 import pytest
 
+from opclaims.catalog.subject import Subject
 from opclaims.errors import OpclaimsError
 from opclaims.folders import DATA
 from opclaims.results import provenance
+from opclaims.results.activations import disk_store
 from opclaims.results.cache import Cache
 from opclaims.results.study import Study
 from opclaims.stimuli.domains import grid_domain
@@ -26,6 +32,29 @@ def test_without_the_cache_each_run_makes_an_entry_once(tmp_path):
     Cache(tmp_path).fetch("key", making("old"))
     assert Cache(tmp_path, "run").fetch("key", making("new")).read_text() == "new"
     assert Cache(tmp_path, "run").fetch("key", making("newer")).read_text() == "new"
+
+
+def test_a_worker_makes_the_parts_that_no_other_is_making_before_it_waits(tmp_path):
+    started, may_end, made = threading.Event(), threading.Event(), []
+
+    def part(name, worker):
+        def compute():
+            made.append((name, worker))
+            started.set()
+            assert may_end.wait(20) if worker == "slow" else not may_end.set()
+            return {"name": np.array([name])}
+
+        return name, compute
+
+    def worker(which, names):
+        subject = Subject(None, None, disk_store(Cache(tmp_path), dict))
+        return [read("name").item() for read in subject.arrays_of([part(name, which) for name in names])]
+
+    with ThreadPoolExecutor() as pool, mock.patch("opclaims.results.activations.code_digest", lambda compute: ""):
+        slow = pool.submit(worker, "slow", [1])
+        started.wait(20)
+        assert (worker("quick", [1, 2]), slow.result()) == ([1, 2], [1])
+    assert made == [(1, "slow"), (2, "quick")]
 
 
 def test_a_full_disk_is_an_error_that_leaves_the_old_entry_whole(tmp_path):

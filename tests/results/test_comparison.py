@@ -99,6 +99,16 @@ def test_the_last_line_counts_what_moved():
     assert "noise in 1 of 3 figures and verdicts" in changes.text(compare(old, old | {"steered": 8.0}))
 
 
+def test_a_side_reading_of_the_first_release_that_is_now_optional_is_no_drift_when_absent():
+    def drifted(lost):
+        summary = {"mlp": {"mean_over_layers": {"label_accuracy": 0.5, "rbf_svm_accuracy": 0.5}}}
+        old = Record(Path("nli/decoding.json"), migration.snapshot({"format": 1, "summary": summary}, "decoding"))
+        kept = {"mlp": {"mean_over_layers": {name: 0.5 for name in summary["mlp"]["mean_over_layers"] if name != lost}}}
+        return Comparison().add(old.place, old, Record(old.place, heading() | {"summary": kept})).drifted
+
+    assert (drifted("rbf_svm_accuracy"), drifted("label_accuracy")) == (False, True)
+
+
 def test_a_figure_that_a_later_release_added_is_no_drift_and_one_that_it_lost_is():
     old, new = record({"clean": 1.0}), record({"clean": 1.0, "effect": 2.0})
     new.content["release"] = "0.2.0"

@@ -19,10 +19,11 @@ def thread_count() -> int:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`work` on each item, in order, with one BLAS thread each.
+    """`work` on each item, in order, with one BLAS and OpenMP thread each.
 
     numpy and scipy each bring a BLAS whose idle threads spin. Small fits that alternate between the two run up to ten
-    times slower on two threads than on one.
+    times slower on two threads than on one. OpenMP's limit is each thread's own.
     """
-    with ThreadPoolExecutor(thread_count()) as pool, threadpool_limits(1, "blas"):
+    pool = ThreadPoolExecutor(thread_count(), initializer=threadpool_limits, initargs=(1, "openmp"))
+    with pool, threadpool_limits(1, "blas"):
         return list(pool.map(work, items))

@@ -10,16 +10,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from opclaims.analysis import subspaces
+from opclaims.analysis import logistic, subspaces
 from opclaims.analysis.subspaces import Deltas, Groups
 
+_STRENGTH = 0.1  # C
 _KERNEL_ITEMS = 2_000  # a kernel machine is quadratic in its training set
 
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "logistic": lambda: OneVsRestClassifier(
-        LogisticRegression(C=0.1, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=42)
+        LogisticRegression(C=_STRENGTH, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=42)
     ),
-    "linear_svm": lambda: LinearSVC(C=0.1, class_weight="balanced", random_state=42),
+    "linear_svm": lambda: LinearSVC(C=_STRENGTH, class_weight="balanced", random_state=42),
     "rbf_svm": lambda: SVC(C=1.0),
 }
 
@@ -31,12 +32,13 @@ class Fold(NamedTuple):
 
 def folded(folds: Groups, features: Callable[[np.ndarray], np.ndarray]) -> list[Fold]:
     """`features(training mask)` for each fold, standardised on its training pairs."""
-    found = []
-    for fold in np.unique(folds):
-        values = features(training := folds != fold).astype(float)
-        spread = values[training].std(0)
-        found.append(Fold(~training, (values - values[training].mean(0)) / np.where(spread > 0, spread, 1)))
-    return found
+    return [_standardised(training, features(training)) for training in folds != np.unique(folds)[:, None]]
+
+
+def _standardised(training: Bool[np.ndarray, "pair"], features: np.ndarray) -> Fold:
+    values = features.astype(float)
+    spread = values[training].std(0)
+    return Fold(~training, (values - values[training].mean(0)) / np.where(spread > 0, spread, 1))
 
 
 def fixed(folds: Groups, features: np.ndarray) -> list[Fold]:
@@ -46,12 +48,11 @@ def fixed(folds: Groups, features: np.ndarray) -> list[Fold]:
 
 def subspace_features(deltas: Deltas, operations: Groups, folds: Groups) -> list[Fold]:
     """Each delta's coordinates in all the operations' subspaces. Its own alone would give the label away."""
-
-    def features(training: np.ndarray) -> np.ndarray:
-        fitted = subspaces.bases(deltas, operations, among=training)
-        return subspaces.project(deltas, fitted).reshape(len(deltas), -1)
-
-    return folded(folds, features)
+    trainings = folds != np.unique(folds)[:, None]
+    members = (operations == index for index in range(operations.max() + 1))
+    fitted = [subspaces.refitted(deltas[own], list(map(np.flatnonzero, trainings[:, own]))) for own in members]
+    coordinates = subspaces.project(deltas, np.concatenate(np.stack(fitted, 1)))
+    return list(map(_standardised, trainings, coordinates.reshape(len(deltas), len(trainings), -1).swapaxes(0, 1)))
 
 
 def correct(
@@ -66,7 +67,13 @@ def correct(
             if classifier == "rbf_svm":
                 training = training[:: -(-len(training) // _KERNEL_ITEMS)]
             if len(tested) and len(set(classes[training])) > 1:
-                fitted = CLASSIFIERS[classifier]().fit(features[training], classes[training])
-                predicted[tested] = fitted.predict(features[tested])
+                predicted[tested] = _predicted(classifier, features[training], classes[training], features[tested])
     right: np.ndarray = (predicted == classes)[among]
     return right
+
+
+def _predicted(classifier: str, training: Any, classes: Groups, tested: Any) -> Groups:
+    if classifier == "logistic" and isinstance(training, np.ndarray):
+        return logistic.predicted(training, classes, tested, _STRENGTH)
+    found: np.ndarray = CLASSIFIERS[classifier]().fit(training, classes).predict(tested)
+    return found

@@ -1,13 +1,24 @@
 """A paper: everything that the harness needs to know of one, as a value."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from opclaims.catalog.experiments import Experiment
 from opclaims.stimuli.domains import Domain
+from opclaims.terms import Scale
+
+
+class Job(NamedTuple):
+    """A paper's part of a run, on one model."""
+
+    depth: int
+    width: int
+    scale: Scale
+    domains: Sequence[Domain]  # at that scale
+    markers: Collection[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +39,7 @@ class Paper:
     untested: Mapping[str, str] = field(default_factory=dict)  # its claims that are no tests, with the reasons
     slow: Mapping[str, str] = field(default_factory=dict)  # markers of claims that run only when named, described
     prompt_chooser: Experiment | None = None  # for domains with several prompts: its figure `chosen` names one
+    storage: Callable[[Job], int] | str | None = None  # the most bytes that its experiments put in the cache
     forecast: Callable[..., Any] | str | None = None  # the cost of its experiments, for `opclaims check`
 
     @cached_property

@@ -1,6 +1,7 @@
 """What every experiment takes and returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 Arrays = Callable[[str], "np.ndarray"]  # reads one array by name
 Compute = Callable[[], dict[str, "np.ndarray"]]
+Store = Callable[[str, Compute, bool], Arrays]  # unless told to wait, it raises TimeoutError where another is at work
 
 
 class Measurement(NamedTuple):
@@ -30,7 +32,7 @@ class Subject:
         self,
         load_model: Callable[[], "Model"],
         load_tokenizer: Callable[[], Tokenizer],
-        store: Callable[[str, Compute], Arrays] = lambda key, compute: compute().__getitem__,
+        store: Store = lambda key, compute, wait: compute().__getitem__,
         seed: int = 0,
     ) -> None:
         self.seed = seed  # of every random draw that is not a paper's own
@@ -47,6 +49,14 @@ class Subject:
 
     def arrays(self, inputs: object, compute: Compute) -> Arrays:
         """`compute`'s arrays, made once for equal `inputs`, which are JSON values."""
-        if (key := digest(compute.__qualname__, inputs)) not in self._kept:
-            self._kept[key] = self._store(key, compute)
-        return self._kept[key]
+        return self.arrays_of([(inputs, compute)])[0]
+
+    def arrays_of(self, parts: Sequence[tuple[object, Compute]]) -> list[Arrays]:
+        """Parts that another worker is making are left till last, so that workers share them out."""
+        keys = [digest(compute.__qualname__, inputs) for inputs, compute in parts]
+        for wait in (False, True):
+            for key, (_, compute) in zip(keys, parts, strict=True):
+                if key not in self._kept:
+                    with nullcontext() if wait else suppress(TimeoutError):
+                        self._kept[key] = self._store(key, compute, wait)
+        return [self._kept[key] for key in keys]

@@ -8,6 +8,7 @@ from opclaims.catalog.experiments import resolved
 from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
 from opclaims.engine.architecture import INSEPARABLE
+from opclaims.engine.budget import WORKING_BYTES
 from opclaims.errors import OpclaimsError
 from opclaims.figures import counted
 from opclaims.results.forecast import Forecast, duration
@@ -15,8 +16,6 @@ from opclaims.results.sources import SavedModel
 from opclaims.results.study import Study
 from opclaims.runs.checks import Check, checks_of
 from opclaims.runs.plan import Plan
-
-_WORKING_BYTES = 3e9  # libraries and one batch, at the peak of a 1.7B model's run at paper scale
 
 
 def inspect(plan: Plan, say: Callable[[str], None]) -> bool:
@@ -62,6 +61,7 @@ def _lines(study: Study, plan: Plan) -> Iterator[str]:
         else:
             yield "    its time is not estimated"
     weights = devices.weight_bytes(source.checkpoint, dtype)
-    needed, present = weights + _WORKING_BYTES, devices.memory_bytes(device)
+    needed, present = weights + WORKING_BYTES, devices.memory_bytes(device)
     yield f"  memory: about {needed / 1e9:.1f} GB, weights {weights / 1e9:.1f}; {device} has {present / 1e9:.0f}"
+    yield f"  disk: up to {plan.storage(study) / 1e9:.1f} GB in the cache"
     yield f"  time, with nothing cached: about {duration(seconds)}"

@@ -22,7 +22,7 @@ class Budget:
     @classmethod
     def of(cls, device: torch.device) -> "Budget":
         if device.type == "cuda":
-            return cls(chunk_size=8192, batch_bytes=3 * 2**29, logits=2**26, clean_bytes=2**28, graph_bytes=2**34)
+            return cls(chunk_size=8192, batch_bytes=2**31, logits=2**26, clean_bytes=2**28, graph_bytes=2**34)
         return cls(chunk_size=512, batch_bytes=2**29, logits=2**23, clean_bytes=2**29, graph_bytes=2**32)
 
     @contextmanager

@@ -69,6 +69,7 @@ def check_loadable(checkpoint: Checkpoint, device: str, dtype: str) -> None:
     if quantisation := checkpoint.base.config().get("quantization_config"):
         method = quantisation.get("quant_method", "bitsandbytes")
         raise ModelError(f"the checkpoint is quantised ({method}), which is not supported; use the original weights")
-    needed, present = weight_bytes(checkpoint, dtype), memory_bytes(device)
-    if needed > present:
-        raise ModelError(f"the weights need {needed / 1e9:.1f} GB in {dtype}, and {device} has {present / 1e9:.1f} GB")
+    needed = weight_bytes(checkpoint, dtype)
+    for place, name in ((device, device), ("cpu", "the host, through which they are loaded,")):
+        if needed > (there := memory_bytes(place)):
+            raise ModelError(f"the weights need {needed / 1e9:.1f} GB in {dtype}, and {name} has {there / 1e9:.1f} GB")

@@ -1,11 +1,11 @@
 """Edits and variants: plain values that say what to change, and where."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
+from xxhash import xxh3_128_digest
 
 from opclaims.stimuli.tokens import Tokens
 from opclaims.terms import COMPONENTS, Component
@@ -41,7 +41,7 @@ class Edit:
         # The first block whose work the edit can change.
         self.first_layer = min(self.layers) + (component == "residual")
         # Equal keys do the same to a token.
-        self.key = (kind, component, self.layers, hashlib.sha256(self.vectors.data).digest())
+        self.key = (kind, component, self.layers, xxh3_128_digest(self.vectors.data))
 
     def __repr__(self) -> str:
         return f"Edit({self.kind} {self.component}, layers={self.layers}, positions={self.positions or 'all'})"

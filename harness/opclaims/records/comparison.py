@@ -134,6 +134,7 @@ class Comparison:
             added = lone  # a precondition, which says what else is measured, has turned by its new definition
         elif old["release"] != new["release"]:
             added = lone & (after if later is new else before).keys()
+            added |= {path for path in lone if "optional" in (holder(earlier.get("figures", {}), path) or {})}
         self.redefined += [f"{name} {path}" for path in sorted(added | redefined)]
         self.unmatched += [f"{name} {path}" for path in sorted(lone - added)]
         for path in sorted(shared - redefined):

@@ -42,16 +42,17 @@ def results(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _figure(experiment: str, path: str, values: dict[str, Any]) -> dict[str, Any]:
-    kind = next((kind for kind, pattern in _patterns() if re.search(pattern, f"{experiment}.{path}")), MARGIN.name)
+    name, patterns = f"{experiment}.{path}", _patterns()
+    kind = next((kind for kind, pattern in patterns["kinds"] if re.search(pattern, name)), MARGIN.name)
+    optional = {"optional": True} if re.search(patterns["optional"], name) else {}
     layer = values.get(f"{path.partition('.')[0]}.layer", values.get("layer"))
     at_layer = {} if layer is None or "by_layer" in path else {"layer": layer}
-    return {"kind": kind, "words": re.sub("[._]", " ", path), **at_layer}
+    return {"kind": kind, "words": re.sub("[._]", " ", path), **at_layer, **optional}
 
 
 @cache
-def _patterns() -> list[list[str]]:
-    kinds: list[list[str]] = tomllib.loads((DATA / "format-1.toml").read_text(encoding="utf-8"))["kinds"]
-    return kinds
+def _patterns() -> dict[str, Any]:
+    return tomllib.loads((DATA / "format-1.toml").read_text(encoding="utf-8"))
 
 
 def _controls(entry: dict[str, Any], entries: list[dict[str, Any]]) -> list[dict[str, Any]]:

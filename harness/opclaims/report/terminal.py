@@ -87,7 +87,7 @@ def _notes(results: Results, model: Entry) -> list[str]:
         notes.append(f"This is not one of the papers' models, so no published figure is tested.{beside}")
     else:
         notes += [f"published figures not tested where {reason}" for reason in model["figures_not_tested"]]
-    notes += [line for entry in experiments for line in entry["notes"]]
+    notes += dict.fromkeys(line for entry in experiments for line in entry["notes"])
     if figures:
         notes.append(f"published figures: {sum(entry['reproduced'] for entry in figures)} of {len(figures)} reproduced")
     if snapshots:

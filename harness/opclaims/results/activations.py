@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from safetensors import SafetensorError, safe_open
 
-from opclaims.catalog.subject import Arrays, Compute
+from opclaims.catalog.subject import Arrays, Compute, Store
 from opclaims.digests import digest
 from opclaims.results.cache import Cache
 from opclaims.results.code import code_digest
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-def disk_store(cache: Cache, setup: Callable[[], object]) -> Callable[[str, Compute], Arrays]:
+def disk_store(cache: Cache, setup: Callable[[], object]) -> Store:
     """A `Subject`'s store. `setup` gives everything about the model that can change an activation."""
 
-    def store(key: str, compute: Compute) -> Arrays:
+    def store(key: str, compute: Compute, wait: bool) -> Arrays:
         name = f"{digest(key, code_digest(compute), setup())}.safetensors"
-        return partial(_read, cache.fetch(name, lambda: partial(_save, compute())))
+        return partial(_read, cache.fetch(name, lambda: partial(_save, compute()), wait))
 
     return store
 

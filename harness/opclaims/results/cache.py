@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from opclaims.digests import file_digest
 from opclaims.errors import OpclaimsError
@@ -16,12 +16,17 @@ class Cache:
     def __init__(self, folder: Path, only_from: str = "") -> None:
         self._folder, self._only_from = folder, only_from
 
-    def fetch(self, name: str, make: Callable[[], Callable[[Path], object]]) -> Path:
-        """The entry's file. If it is missing or damaged, `make` computes it and returns the function that saves it."""
+    def fetch(self, name: str, make: Callable[[], Callable[[Path], object]], wait: bool = True) -> Path:
+        """The entry's file. If it is missing or damaged, `make` computes it and returns the function that saves it.
+
+        If another process is at work on it, this one waits, or else raises TimeoutError.
+        """
         path, seal = self._folder / name, self._folder / f"{name}.seal"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._folder / f"{name}.lock").acquire()
+            lock = FileLock(self._folder / f"{name}.lock").acquire(blocking=wait)
+        except Timeout:
+            raise
         except OSError as error:
             raise OpclaimsError(f"cannot use the cache at {self._folder}: {error.strerror}") from None
         with lock:

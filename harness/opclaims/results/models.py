@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opclaims.catalog import registry
+from opclaims.catalog.papers import Paper
 from opclaims.errors import OpclaimsError
 from opclaims.names import safe, slug
 
@@ -21,6 +22,9 @@ class ModelChoice:
     def folder(self) -> str:
         """Its place among snapshots and results."""
         return model_folder(self.name)
+
+    def runs(self, paper: Paper) -> bool:
+        return not self.own_papers_only or self.stands_for in paper.models
 
 
 def model_folder(name: str) -> str:

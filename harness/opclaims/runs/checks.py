@@ -145,7 +145,7 @@ def _cases(claim: Claim, plan: Plan, domains: dict[Paper, list[Domain]]) -> Iter
 
 
 def _studies(claim: Claim, paper: Paper, plan: Plan) -> list[Study]:
-    studies = [at for at in plan.studies if not at.choice.own_papers_only or at.choice.stands_for in paper.models]
+    studies = [at for at in plan.studies if at.choice.runs(paper)]
     if claim.across:
         whole = set(claim.across) <= {study.choice.stands_for for study in studies}
         return [plan.study_named(claim.across[0])] if whole else []

@@ -54,7 +54,7 @@ class Filing:
         if (study, folder) not in self._stimuli:
             self._stimuli[study, folder] = stimuli_record(folder, table, asked.stimuli, study.subject.tokenizer)
             self.file(study, self._stimuli[study, folder])
-            notes = [f"{domain.name}: the {asked.prompt} prompt, {asked.why_prompt}"] * bool(asked.prompt) + notes
+        notes = [f"{domain.name}: the {asked.prompt} prompt, {asked.why_prompt}"] * bool(asked.prompt) + notes
         path = self.file(study, table_record(folder, table, latest(experiment.since, domain.since)))
         with replacing(path.with_suffix(".parquet")) as draft:
             draft.write_bytes(table.parquet)

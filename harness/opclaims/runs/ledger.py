@@ -69,9 +69,11 @@ class Ledger:
             # Selecting one paper's claims leaves another paper's models out of the run.
             seen = {entry["model"] for name in LISTS for entry in results[name]}
             results["models"] = [at for at in results["models"] if at["model"] in seen or not at["paper_model"]]
-        # A table that two workers both served counts once, as measured if either measured it.
+        # A table that two workers both served counts once: as measured, or as recorded, if either did that.
         served = {entry["file"]: entry for entry in sorted(results["experiments"], key=lambda at: not at["cached"])}
         results["experiments"] = [served[file] for file in sorted(served)]
+        tested = sorted(results["snapshots"], key=lambda at: at["state"] == "recorded")
+        results["snapshots"] = list({(entry["model"], entry["file"]): entry for entry in tested}.values())
         judged_on = {entry["domain"] for entry in results["claims"] + self._judged + results["experiments"]}
         unused = [at.name for at in self._plan.all_domains if not at.shipped and at.name not in judged_on]
         results["changes"] = list(filter(None, map(self._changes, results["models"])))

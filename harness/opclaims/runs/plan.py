@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from opclaims.catalog import registry
-from opclaims.catalog.experiments import Experiment
-from opclaims.catalog.papers import Paper
+from opclaims.catalog.experiments import Experiment, resolved
+from opclaims.catalog.papers import Job, Paper
 from opclaims.errors import OpclaimsError
 from opclaims.names import slug
 from opclaims.records.baselines import Baselines
@@ -96,10 +96,21 @@ class Plan:
 
     def preflight(self, studies: Iterable[Study]) -> list[str]:
         """What the user should know before the wait. A model with a problem fails later, and the others still run."""
-        models = [study.source for study in studies if isinstance(study.source, SavedModel)]
-        problems = [f"cannot measure {problem}" for problem in preflight.problems(models)]
-        notice = preflight.device_notice(self.options.get("device")) if models else None
-        return [*problems, notice] if notice else problems
+        if not (models := {study: study.source for study in studies if isinstance(study.source, SavedModel)}):
+            return []
+        problems = [f"cannot measure {problem}" for problem in preflight.problems(list(models.values()))]
+        storage = preflight.storage_notice(sum(map(self.storage, models)))
+        return [*problems, *filter(None, [storage, preflight.device_notice(self.options.get("device"))])]
+
+    def storage(self, study: Study) -> int:
+        """The most bytes that a whole run on it puts in the cache."""
+        if not (isinstance(study.source, SavedModel) and (shape := preflight.shape_of(study.source))):
+            return 0
+        return sum(
+            resolved(paper.storage)(Job(*shape, study.scale, [at.at_scale(study.scale) for at in own], self.markers))
+            for paper, own in self.domains.items()
+            if paper.storage and study.choice.runs(paper)
+        )
 
     def _files_of(self, experiments: Iterable[Experiment]) -> dict[str, Path]:
         used = {extra.name for experiment in experiments for extra in experiment.all_extras()}

@@ -12,7 +12,7 @@ from opclaims.analysis import folds, layers, subspaces
 from opclaims.analysis.parallel import in_parallel
 from opclaims.analysis.resampling import Draws
 from opclaims.analysis.subspaces import Deltas
-from opclaims.catalog.subject import Arrays, Subject
+from opclaims.catalog.subject import Arrays, Compute, Subject
 from opclaims.engine.architecture import INSEPARABLE
 from opclaims.engine.attribution import Unembedding
 from opclaims.engine.edits import Variant
@@ -122,11 +122,12 @@ class Activations:
     @cached_property
     def _slices(self) -> list[Arrays]:
         prompts = [prompt for both in zip(self.clean, self.corrupted, strict=True) for prompt in both]
-        return [self._slice(prompts[start : start + 2 * _SLICE]) for start in range(0, len(prompts), 2 * _SLICE)]
+        starts = range(0, len(prompts), 2 * _SLICE)
+        return self.subject.arrays_of([self._slice(prompts[start : start + 2 * _SLICE]) for start in starts])
 
-    def _slice(self, prompts: list[Tokens]) -> Arrays:
+    def _slice(self, prompts: list[Tokens]) -> tuple[object, Compute]:
         inputs = (prompts, self.label_tokens)
-        return self.subject.arrays(inputs, lambda: _capture(self.subject.model, *inputs))
+        return inputs, lambda: _capture(self.subject.model, *inputs)
 
 
 def peaks(rows: pd.DataFrame, column: str) -> list[Site]:

@@ -25,20 +25,23 @@ def clusters(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     def features(deltas: subspaces.Deltas) -> np.ndarray:
         return subspaces.project(deltas[shown], subspaces.bases(deltas, data.operations)).reshape(len(operations), -1)
 
+    def embedded(deltas: subspaces.Deltas) -> np.ndarray:
+        tsne = TSNE(perplexity=min(30, len(operations) / 3), random_state=42 + subject.seed)
+        points: np.ndarray = tsne.fit_transform(features(deltas))
+        return points
+
     silhouettes = data.each(data.sites, lambda deltas: silhouette_score(features(deltas), operations))
+    plain = {component: [silhouettes[component, layer] for layer in range(data.depth)] for component in COMPONENTS}
+    bests = [(component, int(np.argmax(curve))) for component, curve in plain.items()]
     summary: Summary = {}
     tables = []
-    for component in COMPONENTS:
-        plain = [silhouettes[component, layer] for layer in range(data.depth)]
-        best = int(np.argmax(plain))
-        projected = features(data.deltas(component, best))
-        points = TSNE(perplexity=min(30, len(operations) / 3), random_state=42 + subject.seed).fit_transform(projected)
+    for (component, best), points in data.each(bests, embedded).items():
         silhouette = data.over.mean(silhouette_samples(points, operations), np.arange(len(task.pairs))[shown])
         words = COMPONENT_WORDS[component]
         summary[component] = {
             "layer": PLACE.exact(f"{words}: the layer that clusters best", best),
             **about(words, {"tsne_silhouette": ORDER("the silhouette under t-SNE", silhouette)}, best),
-            "silhouette_by_layer": SUBSPACE.exact(f"{words}: each layer's silhouette", plain),
+            "silhouette_by_layer": SUBSPACE.exact(f"{words}: each layer's silhouette", plain[component]),
         }
         names = np.array(data.names)[operations]
         tables.append(pd.DataFrame({"component": component, "operation": names, "x": points[:, 0], "y": points[:, 1]}))

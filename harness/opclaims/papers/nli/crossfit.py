@@ -21,7 +21,7 @@ def crossfit(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     labellings = [data.operations, *subspaces.shuffled_within(data.operations, halves, SHUFFLES, subject.seed)]
 
     def ratios(deltas: subspaces.Deltas) -> list[list[float]]:
-        found = ((subspaces.crossfit_lengths(deltas, each, halves), each) for each in labellings)
+        found = zip(subspaces.crossfit_lengths(deltas, np.array(labellings), halves), labellings, strict=True)
         return [
             [float(subspaces.ratio(subspaces.matrix(at**power, each))) for power in _POWERS.values()]
             for at, each in found

@@ -31,10 +31,12 @@ _WORDS = {
 Hits: TypeAlias = pd.DataFrame
 
 
-def decoding(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
+def decoding(subject: Subject, task: NliTask, scale: Scale, *, every_layer: bool = False) -> Measurement:
+    """The SVMs and the probes within a label run at each component's best layer, or at `every_layer`."""
     data = Activations(subject, task)
     folds, _ = data.folds(FOLDS), data.depth
-    hits = dict(zip(data.sites, in_parallel(lambda site: _hits(data, site, folds, scale), data.sites), strict=True))
+    found = in_parallel(lambda site: _hits(data, site, folds, every_layer), data.sites)
+    hits = dict(zip(data.sites, found, strict=True))
     rows = pd.DataFrame(
         {"component": component, "layer": layer, **own.mean()} for (component, layer), own in hits.items()
     )
@@ -44,9 +46,9 @@ def decoding(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
         "chance": FIXED.exact("accuracy by chance", 1 / len(data.names)),
         "every_pair": FIXED.exact("whether every pair was used", task.sampled_from <= len(task.pairs)),
     }
-    for (component, best), found in bests.items():
+    for (component, best), own in bests.items():
         words, curve = COMPONENT_WORDS[component], [hits[component, layer] for layer in range(data.depth)]
-        summary[component] = about(f"{words} at its best layer", _best_figures(data, *found), best)
+        summary[component] = about(f"{words} at its best layer", _best_figures(data, *own), best)
         summary[component] |= about(words, _curve_figures(data, curve))
     return Measurement(rows, summary)
 
@@ -69,7 +71,7 @@ def accuracies(data: Activations, hits: Hits) -> Summary:
     return {name: RATE(_WORDS[name], data.over.rate(own, own.index.to_numpy(), True)) for name, own in asked.items()}
 
 
-def _hits(data: Activations, site: Site, folds: np.ndarray, scale: Scale) -> Hits:
+def _hits(data: Activations, site: Site, folds: np.ndarray, further: bool) -> Hits:
     """The paper's baseline is a random subspace of one operation's rank, drawn anew for each layer."""
     deltas = data.deltas(*site)
     features = probes.subspace_features(deltas, data.operations, folds)
@@ -78,7 +80,7 @@ def _hits(data: Activations, site: Site, folds: np.ndarray, scale: Scale) -> Hit
         hits["label_accuracy"] = probes.correct(features, data.after)
     random = generator(data.subject.seed, site)
     hits["rank_4_random_accuracy"] = _at_random(data, deltas, folds, subspaces.RANK, random)
-    return pd.DataFrame(hits | (_further(data, features) if scale is Scale.PAPER else {}), dtype=float)
+    return pd.DataFrame(hits | (_further(data, features) if further else {}), dtype=float)
 
 
 def _further(data: Activations, features: list[probes.Fold]) -> dict[str, np.ndarray]:

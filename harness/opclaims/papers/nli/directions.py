@@ -40,14 +40,19 @@ def principal(deltas: np.ndarray, centred: bool = True) -> np.ndarray:
     return turned
 
 
+def _agreement(deltas: np.ndarray, samples: list[np.ndarray]) -> np.ndarray:
+    """The cosine of the mean shift and the principal direction, in each sample of the rows."""
+    counts = np.array([np.bincount(rows, minlength=len(deltas)) for rows in samples], deltas.dtype)
+    cosines: np.ndarray = np.abs((unit(counts @ deltas) * subspaces.refitted(deltas, samples, 1)[:, 0]).sum(1))
+    return cosines.astype(float)
+
+
 def alignment(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     """The spread is that of refits to resampled pairs. `low` and `high` are 1.96 standard deviations away."""
     data, random = Activations(subject, task), np.random.default_rng(subject.seed)
     own = data.over.members
-    samples = [[members, *random.choice(members, (_REFITS, len(members)))] for members in own]
-    cosines = data.by_layer(
-        lambda deltas: [[float(mean_shift(deltas[at]) @ principal(deltas[at])) for at in draws] for draws in samples]
-    )
+    samples = [[np.arange(len(members)), *random.choice(len(members), (_REFITS, len(members)))] for members in own]
+    cosines = data.by_layer(lambda deltas: list(map(_agreement, (deltas[members] for members in own), samples)))
     curves = pd.DataFrame(cosines[:, :, 0], columns=data.names).rename_axis(index="layer", columns="operation")
     errors = 1.96 * cosines[:, :, 1:].mean(0).std(1, ddof=1)
     draws = cosines[:, :, 0] + _REFITS**0.5 * data.over.items.luck(np.moveaxis(cosines[:, :, 1:], -1, 0), "refit")

@@ -43,8 +43,5 @@ def cost(forecast: Forecast, experiments: Sequence[Experiment], domain: Domain) 
         fits = len(parallel.in_parallel(probe, range(parallel.thread_count())))
     statistics = (time.perf_counter() - began) / fits * depth * _PROBES_A_LAYER[study.scale]
     steering = min(count / 6, 50 * len(task.operations)) * (_EDITS_A_LAYER * depth + _SCALED_EDITS) * depth / 2
-    remarks = [
-        f"disk: {16 * depth * count * width / 1e9:.1f} GB of NLI activations in the cache",
-        f"steering adds {duration(1.3 * steering * forecast.seconds_a_block)} if the model can do NLI",
-    ]
+    remarks = [f"steering adds {duration(1.3 * steering * forecast.seconds_a_block)} if the model can do NLI"]
     return Cost(1.5 * capture * forecast.seconds_a_block + statistics, remarks)  # long prompts cost more a token

@@ -1,15 +1,15 @@
 """Aljaafari, Valentino and Freitas: "Is Inference Mediated by Distinct Semantic Structures in LLMs?"."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from opclaims.catalog.experiments import Evidence, Experiment, Extra
-from opclaims.catalog.papers import Paper
+from opclaims.catalog.papers import Job, Paper
 from opclaims.folders import CLAIMS, DATA
 from opclaims.papers.nli import departures
 from opclaims.papers.nli.terms import MODELS
 from opclaims.stimuli.domains import NLI_PROMPTS, Domain, nli_domain
-from opclaims.stimuli.nli import LABELS, NliTask
+from opclaims.stimuli.nli import LABELS, QUICK_PAIRS, NliTask
 from opclaims.stimuli.nli_files import read_pairs, read_prompts
 from opclaims.terms import Summary
 
@@ -36,6 +36,14 @@ def _by_prompt(domain: str, choice: Summary) -> list[str]:
 
 def _tested_pairs(summary: Summary) -> Evidence | None:
     return Evidence(**summary["guard"]) if "guard" in summary else None
+
+
+def _storage(job: Job) -> int:
+    """Four arrays of float32 at each layer, for the pairs and the crossed set, of the model and of its twin."""
+    crossed = read_pairs(CROSSED.default)
+    operations = len({pair.operation for pair in crossed})
+    own = sum(len(cast(NliTask, domain.stimuli).pairs) for domain in job.domains)
+    return 2 * 16 * job.depth * job.width * (own + job.scale.pick(QUICK_PAIRS * operations, len(crossed)))
 
 
 def _experiment(function: str, **details: Any) -> Experiment:
@@ -106,5 +114,6 @@ PAPER = Paper(
     replication="the paper's data and prompt are unpublished, so this is a replication on other data",
     charts=f"{__package__}.charts:CHARTS",
     prompt_chooser=_CHOICE,
+    storage=_storage,
     forecast=f"{__package__}.forecast:cost",
 )

@@ -103,8 +103,7 @@ def _at_peak(data: Activations, deltas: np.ndarray, halves: np.ndarray, random_d
 def _tests(data: Activations, deltas: np.ndarray, lengths: np.ndarray, means: Draws, random_draws: int) -> Summary:
     count, random = len(data.names), np.random.default_rng(data.subject.seed)
     own, (on, off) = data.operations[:, None] == np.arange(count), subspaces.on_and_off(means)
-    at_random = (subspaces.random_bases(count, subspaces.RANK, deltas.shape[1], random) for _ in range(random_draws))
-    null = np.array([subspaces.matrix(subspaces.lengths(deltas, bases), data.operations) for bases in at_random])
+    null = subspaces.random_matrices(deltas, data.operations, random_draws, random)
     p, smallest_p = ranks.column_shuffle_p(means)
     return {
         "p": ORDER("p among shuffles of the columns", p),

@@ -34,7 +34,7 @@ def marker(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -
         return Measurement(pd.DataFrame(), summary | {"heldout_operands": FIXED.exact(_HELD_OUT, 0)})
     states = paradigm.states()[sharing]
     vector = (states[:, first] - states[:, second]).mean(0)
-    noise = matched(normal((_RANDOM_DRAWS, *vector.shape), paradigm.seed), vector[None], axis=(1, 2))
+    noise = matched(normal((_RANDOM_DRAWS, *vector.shape), paradigm.seed), vector[None], over_layers=True)
 
     def condition(test: str, arm: str, vectors: np.ndarray | None, cells: list[Cell], draw: int = 0) -> Condition:
         edit = None if vectors is None else Edit("add", paradigm.band, vectors)

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -37,7 +36,14 @@ def permuted(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, 
     """Directions rebuilt after shuffling the operator labels of each operand."""
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(12, None))
-    rows = swap_rows(paradigm, _drawn(paradigm, scale, {}, partial(_relabelled, paradigm, dose, True), 1000, operands))
+    states = paradigm.states()
+    centred = states - states.mean(1, keepdims=True)
+
+    def relabelled(seed: int) -> PairVectors:
+        shuffled = (own[order] for own, order in zip(centred, _orders(*centred.shape[:2], seed), strict=True))
+        return paradigm.differences(np.asarray(sum(shuffled)) * (dose / len(centred)))
+
+    rows = swap_rows(paradigm, _drawn(paradigm, scale, {}, relabelled, 1000, operands))
     return Measurement(rows, paradigm.guard(operands) | about("permuted labels", _pooled(paradigm, rows)))
 
 
@@ -59,7 +65,12 @@ def _battery(paradigm: Paradigm, scale: Scale, operands: Sequence[int], dose: fl
         return Trial({"null": null, "draw": draw}, vectors, cells, redraws=() if draw else None)
 
     def in_span(seed: int) -> PairVectors:
-        return matched(np.einsum("plr,lrw->plw", normal((len(real), *spans.shape[:2]), seed), spans), real)
+        return matched((normal((len(real), *spans.shape[:2]), seed)[:, :, None] @ spans)[:, :, 0], real)
+
+    def reordered(seed: int) -> PairVectors:
+        """These are other pairs' real vectors to the last bit, and so are run once for all the draws."""
+        [order] = _orders(1, len(paradigm.operators), seed)
+        return real[[paradigm.pairs.index((order[source], order[target])) for source, target in paradigm.pairs]]
 
     trials = [trial("real", real)]
     for draw in range(REDRAWS):
@@ -68,11 +79,10 @@ def _battery(paradigm: Paradigm, scale: Scale, operands: Sequence[int], dose: fl
         trials.append(trial("shuffled_answers", real, draw)._replace(cells=scorable, scored=scored))
     trials.append(trial("wrong_layer", real[:, : len(early)])._replace(layers=early))
     if len(paradigm.operators) > 2:
-        trials.append(trial("other_relation", matched(_third_relation(paradigm), real)))
-    trials += _drawn(paradigm, scale, {"null": "subspace"}, in_span, 2000, operands)
-    return trials + _drawn(
-        paradigm, scale, {"null": "one_permutation"}, partial(_relabelled, paradigm, dose, False), 1000, operands
-    )
+        trials.append(trial("other_relation", matched(_third_relation(paradigm), real))._replace(as_long_as=real))
+    in_their_span = _drawn(paradigm, scale, {"null": "subspace"}, in_span, 2000, operands)
+    trials += [each._replace(as_long_as=real) for each in in_their_span]
+    return trials + _drawn(paradigm, scale, {"null": "one_permutation"}, reordered, 1000, operands)
 
 
 def _drawn(
@@ -104,20 +114,17 @@ def _pooled(paradigm: Paradigm, rows: pd.DataFrame) -> Summary:
     }
 
 
-def _relabelled(paradigm: Paradigm, dose: float, each: bool, seed: int) -> PairVectors:
-    shuffler, states = random.Random(seed), paradigm.states()
-    orders = [list(range(len(paradigm.operators))) for _ in (states if each else [None])]
+def _orders(count: int, operators: int, seed: int) -> list[list[int]]:
+    shuffler, orders = random.Random(seed), [list(range(operators)) for _ in range(count)]
     for order in orders:
         shuffler.shuffle(order)
-    shuffled = states[np.arange(len(states))[:, None], np.array(orders)]
-    vectors: PairVectors = dose * paradigm.differences(directions(shuffled))
-    return vectors
+    return orders
 
 
 def _spans(paradigm: Paradigm) -> np.ndarray:
-    """An orthonormal basis of the operator directions at each layer."""
+    """An orthonormal basis of the operators' directions at each layer."""
     independent = directions(paradigm.states())[:-1]  # they sum to zero
-    spans: np.ndarray = np.linalg.qr(independent.transpose(1, 2, 0)).Q.swapaxes(1, 2)
+    spans: np.ndarray = np.linalg.qr(independent.transpose(1, 2, 0)).Q.swapaxes(1, 2).copy()
     return spans
 
 

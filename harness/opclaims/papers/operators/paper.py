@@ -103,5 +103,6 @@ PAPER = Paper(
     },
     published=DATA / "published" / "operators.toml",
     charts=f"{__package__}.charts:CHARTS",
+    storage=f"{__package__}.storage:storage",
     forecast="opclaims.results.forecast:rehearsed",
 )

@@ -12,11 +12,11 @@ from opclaims.engine.edits import Variant
 from opclaims.engine.jacobian import SKIPPED, jacobians
 from opclaims.errors import DataError
 from opclaims.papers.operators import bands
+from opclaims.papers.operators.terms import LENS_BLOCK, LENS_PASSAGES
 from opclaims.stimuli.tokens import Tokens
 from opclaims.terms import Scale
 
 _HELD_OUT = 8  # the last passages, which fit nothing
-_BLOCK = 8  # passages whose summed Jacobians are one cache entry, so that a fit can resume
 
 
 class Lenses:
@@ -28,7 +28,7 @@ class Lenses:
             raise DataError(
                 f"the lens needs {2 * _HELD_OUT} passages of over {2 * SKIPPED} tokens, not {len(passages)}"
             )
-        self._fitting, self.held_out = passages[:-_HELD_OUT][: scale.pick(16, 64)], passages[-_HELD_OUT:]
+        self._fitting, self.held_out = passages[:-_HELD_OUT][: scale.pick(*LENS_PASSAGES)], passages[-_HELD_OUT:]
 
     @cached_property
     def bands(self) -> dict[str, np.ndarray]:
@@ -51,8 +51,8 @@ class Lenses:
     @cached_property
     def jacobian(self) -> Float[np.ndarray, "layer width width"]:
         total = np.zeros((len(self.layers), self.model.width, self.model.width), np.float32)
-        for start in range(0, len(self._fitting), _BLOCK):
-            total += self._summed(self._fitting[start : start + _BLOCK])
+        for start in range(0, len(self._fitting), LENS_BLOCK):
+            total += self._summed(self._fitting[start : start + LENS_BLOCK])
         return total / len(self._fitting)
 
     @cached_property
