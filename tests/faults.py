@@ -9,7 +9,6 @@ import torch
 
 from opclaims.engine import changes
 from opclaims.engine.edits import Edit
-from pretend_gpu import PretendGpu
 
 
 def flip_the_sign():
@@ -40,10 +39,6 @@ class DieAtRename:
             own(source, target)
 
         os.replace = replace
-
-
-def a_pretend_gpu():
-    PretendGpu().__enter__()
 
 
 def a_disk_nearly_full():

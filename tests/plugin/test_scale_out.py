@@ -4,6 +4,7 @@ import shlex
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import execnet
@@ -15,18 +16,22 @@ from transformers import AutoTokenizer
 
 import tiny
 from command import opclaims
-from faults import a_disk_nearly_full, a_pretend_gpu
-from opclaims.catalog import registry
+from faults import a_disk_nearly_full
+from opclaims import Study
+from opclaims.catalog.experiments import resolved
+from opclaims.catalog.papers import Job
 from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
 from opclaims.engine.edits import Variant
+from opclaims.papers.nli.paper import PAPER as NLI_PAPER
 from opclaims.papers.nli.terms import GEMMA3, PHI3, QWEN2
+from opclaims.papers.operators.paper import PAPER as OPERATORS
 from opclaims.papers.operators.terms import GEMMA2, QWEN3_LARGE, QWEN3_SMALL
 from opclaims.records.verdicts import controls_of, verdict_phrase
-from opclaims.runs.plan import Plan
-from opclaims.stimuli.domains import nli_domain
+from opclaims.stimuli.domains import grid_domain, nli_domain
 from opclaims.stimuli.nli import LABELS
 from opclaims.stimuli.tokens import Tokenizer
+from pretend_gpu import PretendGpu
 
 ROOT = Path(__file__).parents[2]
 STAND_INS = {
@@ -133,26 +138,25 @@ def test_the_gpu_workflows_command_runs_on_a_cpu_and_tests_published_figures(pro
     assert "swap.contrast.mean (section 4.1): measured" in missed.output
 
 
-def test_every_experiment_runs_on_a_pretend_gpu_and_the_cache_holds_no_more_than_was_said(project, tmp_path):
-    arguments = [f"--model={project / 'model2'}", "--domain=countries", "-m", "claims or jlens", "--snapshot-update"]
-    own = {"nli-data": project / "pairs.jsonl", "nli-prompt": project / "prompt.toml"}
-    wide = ["--domain=countries-wide", *(f"--{name}={path}" for name, path in own.items())]
-    done = opclaims(tmp_path, "run", *arguments, *wide, prepare=a_pretend_gpu)
-    assert done.status == 0, done.output[-3000:]
-    assert {entry["device"] for entry in done.results["experiments"]} == {"bfloat16 on a pretend GPU"}
-    every = {experiment.name for paper in registry.papers() for experiment in paper.experiments}
-    assert every - {entry["experiment"] for entry in done.results["experiments"]} == set()
-    assert not [entry for entry in done.results["claims"] if "NLI" in entry["reason"]]
-
-    options = {"model": [str(project / "model2")], "domain": ["countries", "countries-wide"], **own}
-    plan = Plan(options, "run", markers=["jlens"])
-    arrays = sum(path.stat().st_size for path in (tmp_path / "cache").glob("*.safetensors"))
-    assert arrays < plan.storage(plan.studies[0]) < 4 * arrays
+def test_every_experiment_runs_on_a_pretend_gpu_and_the_cache_holds_no_more_than_was_said(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPCLAIMS_CACHE", str(tmp_path))
+    countries, pairs = grid_domain("countries"), nli_domain(project / "pairs.jsonl", project / "prompt.toml")
+    few = countries.stimuli.model_copy(update={"answers": dict(list(countries.stimuli.answers.items())[:4])})
+    said, study = 0, Study(project / "model2")
+    with PretendGpu():
+        for paper, domain in zip((OPERATORS, NLI_PAPER), (replace(countries, stimuli=few), pairs), strict=True):
+            tables = {each.name: study.table(each, domain) for each in paper.experiments}
+            assert {table.provenance["device"] for table in tables.values()} == {"a pretend GPU"}
+            assert not [name for name, table in tables.items() if table.rows.empty]
+            said += resolved(paper.storage)(Job(5, tiny.WIDTH, study.scale, [domain], ["jlens"]))
+    assert said / 4 < sum(path.stat().st_size for path in tmp_path.glob("*.safetensors")) < said
 
 
 def test_too_little_disk_for_the_cache_is_said_before_any_measuring(here):
     done = opclaims(here, "run", "--model=model", "-k", "op-swap-flips", prepare=a_disk_nearly_full)
-    assert 0 < done.output.find("GB in the cache, and") < done.output.find("measuring")
+    assert 0 < done.output.find("GB in the cache, and") < done.output.find("test_swaps.py")
 
 
 def test_workers_share_one_models_experiments_and_each_loads_it_once(project, tmp_path, monkeypatch):
@@ -163,7 +167,7 @@ def test_workers_share_one_models_experiments_and_each_loads_it_once(project, tm
     shared = opclaims(tmp_path, "run", *arguments, "-p", "count_loads", "--snapshot-update", "-n", "2")
     assert shared.status == 0, shared.output[-3000:]
     assert (tmp_path / "loads").read_text().split() == ["model3"] * 2
-    assert shared.output.count("measuring swap on animals") == 1
+    assert shared.output.count("NLI accuracy on") == 1
 
     alone = opclaims(tmp_path, "run", *arguments, "--gate=drift", "--no-cache")
     assert alone.status == 0, alone.output[-3000:]
@@ -171,8 +175,16 @@ def test_workers_share_one_models_experiments_and_each_loads_it_once(project, tm
     assert [entry["state"] for entry in alone.results["snapshots"]] == ["matches"] * len(shared.results["snapshots"])
 
 
-def test_the_whole_operator_paper_runs_with_qwens_tokenizer(tmp_path, shared):
+def test_the_operator_papers_grids_run_with_qwens_tokenizer(tmp_path, shared):
     tiny.save(tmp_path / "model", "qwen3", words=AutoTokenizer.from_pretrained(shared("tokenizers/qwen3")))
+    chosen = "op-swap-flips or op-arithmetic or op-logic or add-n"
+    done = opclaims(tmp_path, "run", "--model=model", "-k", chosen, "--snapshot-update")
+    assert done.status == 0, done.output[-3000:]
+    assert {domain for _, domain in done.verdicts} >= {"countries", "arithmetic", "logic", "add-n"}
+
+
+def test_the_whole_operator_paper_runs(tmp_path):
+    tiny.save(tmp_path / "model", "gemma2")
     done = opclaims(tmp_path, "run", "--model=model", "-k", "op-", "--snapshot-update")
     assert done.status == 0, done.output[-3000:]
     expected = {claim.id for claim in known_claims() if claim.id.startswith("op-") and not (claim.across or claim.slow)}

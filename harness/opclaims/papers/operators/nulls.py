@@ -40,7 +40,8 @@ def permuted(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, 
     centred = states - states.mean(1, keepdims=True)
 
     def relabelled(seed: int) -> PairVectors:
-        shuffled = (own[order] for own, order in zip(centred, _orders(*centred.shape[:2], seed), strict=True))
+        orders = _orders(len(centred), len(paradigm.operators), seed)
+        shuffled = (own[order] for own, order in zip(centred, orders, strict=True))
         return paradigm.differences(np.asarray(sum(shuffled)) * (dose / len(centred)))
 
     rows = swap_rows(paradigm, _drawn(paradigm, scale, {}, relabelled, 1000, operands))
@@ -70,7 +71,7 @@ def _battery(paradigm: Paradigm, scale: Scale, operands: Sequence[int], dose: fl
     def reordered(seed: int) -> PairVectors:
         """These are other pairs' real vectors to the last bit, and so are run once for all the draws."""
         [order] = _orders(1, len(paradigm.operators), seed)
-        return real[[paradigm.pairs.index((order[source], order[target])) for source, target in paradigm.pairs]]
+        return np.stack([real[paradigm.pairs.index((order[one], order[other]))] for one, other in paradigm.pairs])
 
     trials = [trial("real", real)]
     for draw in range(REDRAWS):
