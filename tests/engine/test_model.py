@@ -1,6 +1,7 @@
 """The engine against the oracle."""
 
 import copy
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -14,6 +15,7 @@ import oracle
 import tiny
 from opclaims.engine.adoption import adopt
 from opclaims.engine.edits import Edit, Variant
+from opclaims.engine.readings import Readings, Request
 from opclaims.terms import COMPONENTS
 
 EVERY_TOKEN = np.arange(tiny.VOCABULARY)
@@ -183,6 +185,19 @@ def test_a_later_call_computes_only_the_variants_of_which_it_asks_something_new(
 
     model.read([variant(0), variant(0, -2), variant(1)], [[4], [4], [9]])
     assert rows[2] == before + 2 + 1
+
+
+def test_a_kept_text_is_never_pieced_together_from_two_decodings():
+    readings = Readings()
+    serials = readings.serials([Variant((5, 6))])
+
+    def after(text, length):
+        request = Request(np.array([[1]]), False, False, len(text))
+        readings.keep(serials, request, replace(request.blank(), generated=np.array([text])), np.array([0]))
+        reading, unknown = readings.recall(serials, request._replace(generate=length))
+        return None if len(unknown) else reading.generated[0].tolist()
+
+    assert (after([1, 2], 3), after([7, 8, 9], 3), after([1, 2], 3)) == (None, [7, 8, 9], [7, 8, 9])
 
 
 @given(calls=st.lists(st.tuples(variant_lists(), st.integers(0, tiny.DEPTH)), min_size=2, max_size=5), data=st.data())

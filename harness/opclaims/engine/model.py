@@ -11,10 +11,11 @@ from jaxtyping import Float, Int
 from opclaims.engine import attention, products
 from opclaims.engine.architecture import Architecture
 from opclaims.engine.attention import trusted_kernels
+from opclaims.engine.batches import Work
 from opclaims.engine.borrowing import attending_by, evaluating, is_hooked
 from opclaims.engine.budget import Budget
 from opclaims.engine.clean import CleanStates
-from opclaims.engine.edits import Edit, Variant
+from opclaims.engine.edits import Variant
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
 from opclaims.engine.plain import PlainRun
@@ -96,7 +97,7 @@ class Model:
                     best, _ = self.head.greedy(run, nodes)
                 reading.generated[own, step] = best
 
-        self._in_batches(asked, measure, with_clean=divergence, decoded=max(0, generate - 1))
+        self._in_batches(Work(asked, with_clean=divergence, decoded=max(0, generate - 1)), measure)
         self._readings.keep(serials, request, reading, unknown)
         return reading
 
@@ -121,7 +122,7 @@ class Model:
                 nodes = np.array([run.forest.path(node)[at] for node, at in zip(nodes, positions[rows], strict=True)])
             run.capture(nodes, layers, components, found[:, :, rows])
 
-        self._in_batches(variants, measure)
+        self._in_batches(Work(variants), measure)
         return found
 
     def log_probabilities(
@@ -141,7 +142,7 @@ class Model:
             scores = self.head.log_probabilities(run, scored, np.concatenate(continuations[rows]))
             found[rows] = np.add.reduceat(scores, lengths.cumsum() - lengths) / lengths
 
-        self._in_batches(variants, measure, forced=continuations)
+        self._in_batches(Work(variants, forced=continuations), measure)
         return found
 
     def divergences(self, variants: Sequence[Variant]) -> list[Float[np.ndarray, "position"]]:
@@ -154,7 +155,7 @@ class Model:
             run.reach(every := np.concatenate(paths))
             found[rows] = np.split(self.head.divergences(run, every), ends[:-1])
 
-        self._in_batches(variants, measure, with_clean=True)
+        self._in_batches(Work(variants, with_clean=True), measure)
         return found
 
     def logits(self, variants: Sequence[Variant]) -> list[Float[torch.Tensor, "position vocabulary"]]:
@@ -167,7 +168,7 @@ class Model:
             found[rows] = list(map(run.logits, paths))
             self.head.array(torch.cat(found[rows]))
 
-        self._in_batches(variants, measure)
+        self._in_batches(Work(variants), measure)
         return found
 
     def surviving_share(self, states: np.ndarray, vectors: np.ndarray) -> float:
@@ -176,45 +177,21 @@ class Model:
         moved = ((before + added).float() - before.float()).numpy()
         return float((moved * vectors).sum(dtype=float) / np.square(vectors, dtype=float).sum())
 
-    def _in_batches(
-        self,
-        variants: Sequence[Variant],
-        measure: Callable[[Run, slice, np.ndarray], None],
-        *,
-        with_clean: bool = False,
-        decoded: int = 0,
-        forced: Sequence[Tokens] | None = None,
-    ) -> None:
-        """Fill forests up to the memory budget, and hand each to `measure` with its variants' last nodes."""
-        architecture, plain, done = self.architecture, self.executor == "plain", 0
-        spare = 2 * decoded  # a generated token and its clean twin
-        numbers = 4 * self.width + 2 * architecture.key_width * (self.depth if decoded else 1)
-        node_bytes = 4 * architecture.vocabulary if plain else numbers * architecture.dtype.itemsize
+    def _in_batches(self, work: Work, measure: Callable[[Run, slice, np.ndarray], None]) -> None:
+        """Hand each batch to `measure`, with its variants' rows and last nodes."""
+        plain, done = self.executor == "plain", 0
         with self.budget.restored():
-            while done < len(variants):
-                forest, nodes, edits, room = Forest(), list[int](), set[Edit](), self.budget.batch_bytes
-                for index in range(done, len(variants)):
-                    variant = variants[index]
-                    node = forest.add(variant)
-                    if with_clean:
-                        forest.add(Variant(variant.prompt))
-                    for token in forced[index][:-1] if forced else ():
-                        node = forest.extend(node, token, variant)
-                    nodes.append(node)
-                    if not edits.issuperset(variant.edits):
-                        edits.update(variant.edits)
-                        room -= sum(edit.vectors.size for edit in variant.edits) * architecture.dtype.itemsize
-                    if (len(forest) + spare * len(nodes)) * node_bytes > room:
-                        break
-                rows = slice(done, done + len(nodes))
+            while done < len(work.variants):
+                forest, ends = work.batch(done, self.budget.batch_bytes, self.architecture, plain)
+                rows = slice(done, done + len(ends))
                 try:
-                    with self._run(forest, nodes, spare, plain) as run:
-                        measure(run, rows, np.array(nodes))
+                    with self._run(forest, ends, work.spare, plain) as run:
+                        measure(run, rows, np.array(ends))
                 except (MemoryError, RuntimeError) as error:
-                    self.budget.halve(error, architecture.device)
+                    self.budget.halve(error, self.architecture.device)
                 else:
                     done = rows.stop
-                    self.progress(done, len(variants))
+                    self.progress(done, len(work.variants))
 
     @contextmanager
     def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Iterator[Run]:

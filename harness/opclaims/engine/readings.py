@@ -87,8 +87,11 @@ class Readings:
         return reading, np.flatnonzero(~whole)
 
     def keep(self, serials: np.ndarray, request: Request, reading: Reading, rows: np.ndarray) -> None:
+        """A longer text stays whole: after a near-tie, the start of one and the end of another would be no text."""
+        _, longer = self._kept["generated"].get(serials[rows] * _COLUMNS + request.generate)
         for kept, keys, values in self._parts(serials, request, reading):
-            kept.put(keys[rows], values[rows])
+            own = rows[~longer] if kept is self._kept["generated"] else rows
+            kept.put(keys[own], values[own])
 
     def _parts(
         self, serials: np.ndarray, request: Request, reading: Reading
