@@ -46,8 +46,9 @@ class Architecture:
         heads = self.config.num_attention_heads
         head_size = getattr(self.config, "head_dim", None) or self.width // heads
         self.key_width: int = (getattr(self.config, "num_key_value_heads", None) or heads) * head_size
-        self.vocabulary = self.head.weight.shape[0]
-        self.dtype, self.device = self.head.weight.dtype, self.head.weight.device
+        self.vocabulary: int = self.head.weight.shape[0]
+        self.dtype: torch.dtype = self.head.weight.dtype
+        self.device: torch.device = self.head.weight.device
         self._inputs: int = module.get_input_embeddings().weight.shape[0]
         self.writers = [self._writers(block) for block in self.blocks]
         self.softcap = self._softcap(module)
