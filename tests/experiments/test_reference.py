@@ -69,8 +69,10 @@ def test_composition_patches(study):
     assert (both.says_target == both.says_target_theirs).all()
 
 
-def test_sites(study):
-    both = joined(study.table("sites", "countries").rows, read(EXPECTED / "sites.csv"), ["layers", "position", "alpha"])
+def test_sites(study, tmp_path):
+    (prose := tmp_path / "prose.txt").write_text("The rows do not depend on this text, so there is one passage. " * 4)
+    rows = study.table("sites", "countries", prose=prose).rows
+    both = joined(rows, read(EXPECTED / "sites.csv"), ["layers", "position", "alpha"])
     assert_allclose(both.target_logprob, both.target_logprob_theirs, atol=0.01)
 
 

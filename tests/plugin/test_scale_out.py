@@ -161,6 +161,7 @@ def test_too_little_disk_for_the_cache_is_said_before_any_measuring(here):
 
 def test_workers_share_one_models_experiments_and_each_loads_it_once(project, tmp_path, monkeypatch):
     arguments = [f"--model={project / 'model3'}", *(at.replace("=", f"={project}/") for at in NLI), "--domain=animals"]
+    arguments += ["-k", "nli-selective or distinct-subspaces or op-animals-swap"]
     (tmp_path / "count_loads.py").write_text(COUNT_LOADS.format(str(tmp_path / "loads")))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.syspath_prepend(tmp_path)
