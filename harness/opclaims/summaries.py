@@ -8,7 +8,7 @@ from typing import Any
 
 from opclaims.errors import ModelError, OpclaimsError
 from opclaims.kinds import KINDS, MARGIN, Figure
-from opclaims.terms import Summary, Value
+from opclaims.terms import Summary
 
 Place = tuple[str, ...]  # the names that lead to a figure
 
@@ -79,7 +79,7 @@ class Found:
         return whole if whole.value is value else replace(whole, value=value)
 
 
-def holder(figures: Mapping[str, Value], name: str) -> Value | None:
+def holder[Value](figures: Mapping[str, Value], name: str) -> Value | None:
     """The figure that is, or holds, the value with this dotted name."""
     while name and name not in figures:
         name = name.rpartition(".")[0]

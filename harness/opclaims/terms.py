@@ -1,19 +1,17 @@
 """The few fixed sets that the engine, the experiments, the claims and the report all name."""
 
 from enum import StrEnum
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 Component = Literal["residual", "attention", "mlp"]
 COMPONENTS: tuple[Component, ...] = get_args(Component)
 
 Summary = dict[str, Any]  # an experiment's figures by name, nested
 
-Value = TypeVar("Value")
-
 
 class Scale(StrEnum):
     QUICK = "quick"
     PAPER = "paper"
 
-    def pick(self, quick: Value, paper: Value) -> Value:
+    def pick[Value](self, quick: Value, paper: Value) -> Value:
         return quick if self is Scale.QUICK else paper

@@ -3,6 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 
 from opclaims.analysis import logistic, probes, ranks, subspaces
 
@@ -64,8 +67,11 @@ def test_logistic_regression_predicts_what_scikit_learns_does(count, shift, tail
     random = np.random.default_rng(0)
     classes = 3 + random.choice(count, 1000, p=np.arange(1, count + 1) / np.arange(count + 1).sum())
     rows = random.standard_t(tails, (1000, 12)) + shift * np.eye(12)[classes] + 1
-    peer = probes.CLASSIFIERS["logistic"]().set_params(estimator__tol=1e-9).fit(rows[:300], classes[:300])
-    assert logistic.predicted(rows[:300], classes[:300], rows, 0.1).tolist() == peer.predict(rows).tolist()
+    own = LogisticRegression(alpha=10, fit_intercept=False, class_weight="balanced", solver="newton-cholesky", tol=1e-9)
+    with_ones = np.column_stack([rows, np.ones(len(rows))])
+    expected = OneVsRestClassifier(own).fit(with_ones[:300], classes[:300]).predict(with_ones).tolist()
+    for given_rows in (rows, sparse.csr_array(rows)):
+        assert logistic.predicted(given_rows[:300], classes[:300], given_rows, 0.1).tolist() == expected
 
 
 def test_a_layer_where_nothing_moves_is_not_selective():

@@ -38,6 +38,20 @@ def test_a_mistake_in_a_declaration_is_an_error(here):
     assert "Traceback" not in done.output
 
 
+def test_annotations_may_name_what_only_a_type_checker_sees(here):
+    own = """
+import opclaims, pandas as pd
+@opclaims.experiment
+def sizes(subject: Unseen, grid, scale, times: Unseen = 1) -> Unseen:
+    return pd.DataFrame({"depth": [subject.model.depth]}), {"depth": times * subject.model.depth}
+def deep(figure: Unseen): return figure > 2
+@claim('typed', domains=ANIMALS)
+def test(sizes: Unseen) -> Unseen: assert deep(sizes.depth)
+"""
+    done = project(here, own)
+    assert (done.status, done.verdicts) == (0, {("typed", "animals"): "holds"}), done.output
+
+
 def test_a_claim_that_awaits_another_of_the_projects_files_is_named_as_not_run(here):
     (here / "metals.csv").touch()
     done = project(

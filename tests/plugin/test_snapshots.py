@@ -198,14 +198,16 @@ def test_a_damaged_snapshot_is_named_and_an_update_mends_it(recorded):
 
 @pytest.mark.parametrize(("folder", "count"), [("/cache/", 2), ("/cache/", 3), ("/snapshots/", 2)])
 def test_a_killed_run_resumes_to_the_same_result(recorded, folder, count):
+    """To within rounding, since what it finds in the cache changes the batches of what is left."""
     before = contents(recorded / "snapshots")
-    for name in ("cache", "snapshots"):
-        shutil.rmtree(recorded / name)
+    shutil.rmtree(recorded / "cache")
+    (recorded / "snapshots").rename(recorded / "unbroken")
     killed = opclaims(recorded, *SWAP, "--model=model", "--snapshot-update", prepare=DieAtRename(folder, count))
     assert killed.status == -signal.SIGKILL
     assert contents(recorded / "snapshots").items() <= before.items()
     assert opclaims(recorded, *SWAP, "--model=model", "--snapshot-update").status == 0
-    assert contents(recorded / "snapshots") == before
+    assert contents(recorded / "snapshots").keys() == before.keys()
+    assert opclaims(recorded, "diff", "unbroken", "snapshots").status == 0
 
 
 def test_two_runs_at_once_on_a_truncated_cache_measure_once_and_agree(recorded):

@@ -1,12 +1,8 @@
 """A layer's place in a model."""
 
-from typing import TypeVar
-
 import numpy as np
 
-Layers = TypeVar("Layers", float, np.ndarray)
 
-
-def relative(layer: Layers, depth: int) -> Layers:
+def relative[Layers: (float, np.ndarray)](layer: Layers, depth: int) -> Layers:
     share: Layers = layer / (depth - 1)
     return share

@@ -1,26 +1,34 @@
-"""Logistic regression, each class against the rest, for few dense features.
+"""Logistic regression, each class against the rest, with the intercept penalised too, as liblinear defines it.
 
-It finds the optimum that scikit-learn's liblinear solver approaches, penalised intercept included. A run makes
-thousands of such fits, and there each costs ten times its arithmetic.
+A run makes thousands of fits to a few dense features, and in scikit-learn each costs ten times its arithmetic. So
+those are solved here.
 """
+
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 _MOST_STEPS, _CLOSE_ENOUGH = 50, 1e-7
 
 
-def predicted(
-    training: Float[np.ndarray, "item feature"], classes: Int[np.ndarray, "item"], tested: np.ndarray, strength: float
-) -> Int[np.ndarray, "tested"]:
-    """`strength` is C. In each fit the class and the rest weigh the same."""
+def predicted(training: Any, classes: Int[np.ndarray, "item"], tested: Any, strength: float) -> Int[np.ndarray, "_"]:
+    """The rows are dense or sparse. `strength` is C. In each fit the class and the rest weigh the same."""
     names = np.unique(classes)
-    training, tested = (np.column_stack([rows, np.ones(len(rows))]) for rows in (training, tested))
+    joined, solved = (sparse.hstack, _by_library) if sparse.issparse(training) else (np.hstack, _newton)
+    training, tested = (joined([rows, np.ones((rows.shape[0], 1))]) for rows in (training, tested))
     inside = classes == names[:, None]
     shares = inside.mean(1, keepdims=True)
     costs = strength / (2 * np.where(inside, shares, 1 - shares))
-    found: np.ndarray = names[(tested @ _newton(training, np.where(inside, 1.0, -1.0), costs).T).argmax(1)]
+    found: np.ndarray = names[(tested @ solved(training, np.where(inside, 1.0, -1.0), costs).T).argmax(1)]
     return found
+
+
+def _by_library(rows: Any, signs: Float[np.ndarray, "fit item"], costs: Float[np.ndarray, "fit item"]) -> np.ndarray:
+    solver, rows = LogisticRegression(fit_intercept=False, solver="newton-cg", tol=1e-7), rows.tocsr()
+    return np.concatenate([solver.fit(rows, *each).coef_ for each in zip(signs, costs, strict=True)])
 
 
 def _newton(

@@ -2,12 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from threadpoolctl import threadpool_info, threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # each holds one layer's deltas
 
@@ -18,7 +14,7 @@ def thread_count() -> int:
     return int(min([_MOST_THREADS, *allowed]))
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in order, with one BLAS and OpenMP thread each.
 
     numpy and scipy each bring a BLAS whose idle threads spin. Small fits that alternate between the two run up to ten

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool
 from sklearn import config_context
-from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from opclaims.analysis import logistic, subspaces
@@ -16,13 +14,11 @@ from opclaims.analysis.subspaces import Deltas, Groups
 _STRENGTH = 0.1  # C
 _KERNEL_ITEMS = 2_000  # a kernel machine is quadratic in its training set
 
-CLASSIFIERS: dict[str, Callable[[], Any]] = {
-    "logistic": lambda: OneVsRestClassifier(
-        LogisticRegression(C=_STRENGTH, solver="liblinear", class_weight="balanced", max_iter=1000, random_state=42)
-    ),
+_SVMS: dict[str, Callable[[], Any]] = {
     "linear_svm": lambda: LinearSVC(C=_STRENGTH, class_weight="balanced", random_state=42),
     "rbf_svm": lambda: SVC(C=1.0),
 }
+CLASSIFIERS = ("logistic", *_SVMS)
 
 
 class Fold(NamedTuple):
@@ -73,7 +69,7 @@ def correct(
 
 
 def _predicted(classifier: str, training: Any, classes: Groups, tested: Any) -> Groups:
-    if classifier == "logistic" and isinstance(training, np.ndarray):
+    if classifier == "logistic":
         return logistic.predicted(training, classes, tested, _STRENGTH)
-    found: np.ndarray = CLASSIFIERS[classifier]().fit(training, classes).predict(tested)
+    found: np.ndarray = _SVMS[classifier]().fit(training, classes).predict(tested)
     return found

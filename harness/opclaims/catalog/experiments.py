@@ -1,6 +1,5 @@
 """An experiment: a function from a subject, stimuli and a scale to rows and a summary."""
 
-import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opclaims.errors import OpclaimsError
+from opclaims.signatures import parameters_of
 from opclaims.stimuli.base import Stimuli
 from opclaims.stimuli.grid import Grid
 from opclaims.terms import Summary
@@ -73,7 +73,7 @@ class Experiment:
         """Those that differ from their defaults. A setting is any parameter that has a default."""
         if not given:
             return {}
-        parameters = inspect.signature(resolved(self.function)).parameters
+        parameters = parameters_of(resolved(self.function))
         defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
         if unknown := given.keys() - defaults.keys():
             known = ", ".join([*defaults, *(extra.name for extra in self.all_extras())]) or "none"

@@ -46,7 +46,7 @@ class _PackedLinear(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         if not rows.requires_grad:
             return linear(rows, self.weight, self.bias)
-        product: Tensor = _Differentiable.apply(rows, self)  # type: ignore[no-untyped-call]
+        product: Tensor = _Differentiable.apply(rows, self)
         return product
 
 

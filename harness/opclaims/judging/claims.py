@@ -12,6 +12,7 @@ from opclaims.catalog.experiments import Experiment
 from opclaims.judging.selection import Domains
 from opclaims.judging.tables import arguments
 from opclaims.judging.wording import Wording
+from opclaims.signatures import parameters_of
 from opclaims.stimuli.domains import Domain
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,9 +50,7 @@ class Claim:
 
     @cached_property
     def parameters(self) -> list[str]:
-        return [
-            name for name, each in inspect.signature(self.function).parameters.items() if each.default is each.empty
-        ]
+        return [name for name, each in parameters_of(self.function).items() if each.default is each.empty]
 
     @cached_property
     def wording(self) -> Wording:

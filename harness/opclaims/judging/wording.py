@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from opclaims.digests import digest
+from opclaims.signatures import parameters_of
 
 
 class Wording:
@@ -21,7 +22,7 @@ class Wording:
             steps = _body(each)
             self._steps += steps
             known = each.__globals__ | dict(inspect.getclosurevars(each).nonlocals)
-            known |= {name: at.default for name, at in inspect.signature(each).parameters.items()}
+            known |= {name: at.default for name, at in parameters_of(each).items()}
             for name in sorted({node.id for step in steps for node in ast.walk(step) if isinstance(node, ast.Name)}):
                 if inspect.isfunction(value := known.get(name)):
                     functions += [value] * (value.__globals__ is function.__globals__ and value not in functions)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
@@ -21,8 +21,6 @@ from opclaims.twins import Twin
 if TYPE_CHECKING:
     from opclaims.engine.checkpoint import Checkpoint
     from opclaims.engine.model import Model
-
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -112,7 +110,7 @@ class SavedModel:
 
         return load_model(self.checkpoint, *self.device_and_dtype)
 
-    def _attempt(self, work: Callable[[], Value]) -> Value:
+    def _attempt[Value](self, work: Callable[[], Value]) -> Value:
         if not self.failure:
             try:
                 return work()

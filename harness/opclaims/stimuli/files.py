@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import tomlkit
 from pydantic import BaseModel, ValidationError
@@ -15,8 +15,6 @@ from tomlkit.items import Date, DateTime, Float, Integer, Time
 from opclaims.errors import DataError
 
 MAX_MEGABYTES = 50
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def check_size(path: Path, megabytes: int) -> None:
@@ -77,7 +75,7 @@ def parse_json(text: str, path: Path, first_line: int = 1, parse_float: Callable
         raise DataError(f"{path}, from line {first_line}: nested too deeply") from None
 
 
-def validate(schema: type[Schema], value: object, place: object) -> Schema:
+def validate[Schema: BaseModel](schema: type[Schema], value: object, place: object) -> Schema:
     try:
         return schema.model_validate(value)
     except ValidationError as error:

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import permutations
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from opclaims.stimuli.tokens import Tokenizer, Tokens
 
 if TYPE_CHECKING:
     from opclaims.stimuli.grid import Grid
 
-Value = TypeVar("Value")
 
 _MIN_OPERATORS, _MIN_OPERANDS = 3, 3  # fewer leave the bootstrap nothing to resample
 _EXAMPLES = 3
@@ -102,5 +101,5 @@ class TokenizedGrid:
 
         return self._table(position)
 
-    def _table(self, entry: Callable[[str, str], Value]) -> list[list[Value]]:
+    def _table[Value](self, entry: Callable[[str, str], Value]) -> list[list[Value]]:
         return [[entry(operand, operator) for operator in self.operators] for operand in self.operands]

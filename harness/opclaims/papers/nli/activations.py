@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,6 @@ from opclaims.terms import COMPONENTS, Component
 _SLICE = 180  # pairs in one cache entry, so that memory stays bounded and a killed capture resumes
 
 Site = tuple[Component, int]  # and a layer
-Result = TypeVar("Result")
 
 
 class Activations:
@@ -88,7 +86,7 @@ class Activations:
     def sites(self) -> list[Site]:
         return [(component, layer) for component in COMPONENTS for layer in range(self.depth)]
 
-    def each(self, sites: Iterable[Site], work: Callable[[Deltas], Result]) -> dict[Site, Result]:
+    def each[Result](self, sites: Iterable[Site], work: Callable[[Deltas], Result]) -> dict[Site, Result]:
         """`work` on the deltas at each site, several at once."""
         sites, _ = list(sites), self._slices  # captured here, and not by each thread
         return dict(zip(sites, in_parallel(lambda site: work(self.deltas(*site)), sites), strict=True))

@@ -1,7 +1,5 @@
 """RQ1 and Appendix D.9: classify the operation, and the label, from projected deltas."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 
@@ -28,7 +26,7 @@ _WORDS = {
 }
 
 # Whether each probe, a column, is right about each pair. NaN for pairs that it is not asked about.
-Hits: TypeAlias = pd.DataFrame
+type Hits = pd.DataFrame
 
 
 def decoding(subject: Subject, task: NliTask, scale: Scale, *, every_layer: bool = False) -> Measurement:

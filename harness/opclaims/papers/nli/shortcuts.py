@@ -86,7 +86,6 @@ def _decoders(data: Activations, layer: int, folds: np.ndarray) -> pd.DataFrame:
 
 def _bags(counts: Iterable[dict[str, int]], folds: np.ndarray) -> list[probes.Fold]:
     words = DictVectorizer().fit_transform(counts)
-    words.indices, words.indptr = words.indices.astype(np.int32), words.indptr.astype(np.int32)  # for liblinear
     return [probes.Fold(folds == fold, words) for fold in np.unique(folds)]
 
 

@@ -76,7 +76,8 @@ def flipped(effects: Iterable[Effect]) -> Draws:
 
 def least_flipped_share(effects: Sequence[Effect]) -> Draws:
     shares = np.min([each.flipped / each.pairs for each in effects], 0)
-    return np.where(flipped(effects) == sum(each.pairs for each in effects), 1.0, shares)
+    found: Draws = np.where(flipped(effects) == sum(each.pairs for each in effects), 1.0, shares)
+    return found
 
 
 def pair_means(over: OverOperands, rows: pd.DataFrame, arm: str) -> Draws:
