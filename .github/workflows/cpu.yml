@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
@@ -25,3 +25,4 @@ jobs:
           path: ~/.cache/huggingface
           key: default-model
       - run: bash .ci/run
+      - run: make claims ARGS="-q --gate drift -n 2"
