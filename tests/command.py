@@ -1,5 +1,6 @@
 """Run `opclaims` or `pytest` in a process of its own, forked from one that has the slow imports done."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -38,6 +39,7 @@ class Done(NamedTuple):
 
 
 def _main(program, arguments, folder, log, environment, prepare):
+    gc.freeze()  # or each collection walks, and so copies, all that was imported before the fork
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -17,6 +17,7 @@ def test_the_example_is_what_its_page_shows():
 
 
 @pytest.mark.hub
+@pytest.mark.long
 def test_the_notebook_runs():
     pages = (path.read_text() for path in (ROOT / "README.md", DOCS / "library.md"))
     cells = [cell for page in pages for cell in re.findall(r"```python\n(.*?)```", page, re.DOTALL)]

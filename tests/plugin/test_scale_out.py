@@ -33,6 +33,8 @@ from opclaims.stimuli.nli import LABELS
 from opclaims.stimuli.tokens import Tokenizer
 from pretend_gpu import PretendGpu
 
+pytestmark = pytest.mark.long
+
 ROOT = Path(__file__).parents[2]
 STAND_INS = {
     QWEN3_SMALL: "qwen3",
