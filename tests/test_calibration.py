@@ -41,6 +41,7 @@ def test_equal_models_seldom_fail_the_gate():
 
 
 @pytest.mark.parametrize("network", ["llama", "gpt2", "sums"])
+@pytest.mark.long
 def test_nothing_replicates_on_a_network_that_has_learnt_nothing(network):
     words = tiny.tokenizer()
     config = tiny.config(network.replace("sums", "llama"), len(words), depth=3)

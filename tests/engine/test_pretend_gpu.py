@@ -114,6 +114,7 @@ def largest_calls(model):
 
 
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.long
 def test_the_papers_models_need_4_gb_beside_their_weights_and_40_in_all_for_the_lens(name):
     with PretendGpu(memory=1e12, hollow=True) as gpu:
         model = Model(gpu.hold(with_random_weights(name, "bfloat16", "meta")))

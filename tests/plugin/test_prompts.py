@@ -34,6 +34,7 @@ def asked(folder):
     return json.loads(path.read_text()).get("prompt")
 
 
+@pytest.mark.long
 def test_the_choice_is_recorded_and_kept_for_as_long_as_the_baseline_is(here):
     first = opclaims(here, *RUN, "--snapshot-update", prepare=prefer_zero_shot)
     assert "nli: the zero-shot prompt, chosen on calibration pairs (six-shot " in first.output
@@ -52,6 +53,7 @@ def test_the_choice_is_recorded_and_kept_for_as_long_as_the_baseline_is(here):
     assert "with the zero-shot prompt, and with six-shot" in opclaims(here, "diff", first.run, anew.run).output
 
 
+@pytest.mark.long
 def test_a_baseline_that_names_no_prompt_was_asked_with_the_first(here):
     opclaims(here, *RUN, "--snapshot-update")
     [path] = (here / "snapshots").rglob("stimuli.json")
@@ -60,6 +62,7 @@ def test_a_baseline_that_names_no_prompt_was_asked_with_the_first(here):
     assert (again.status, asked(again.run)) == (0, "six-shot"), again.output
 
 
+@pytest.mark.long
 def test_the_option_overrides_the_choice_with_a_name_or_a_file(here):
     (here / "mine.txt").write_text("{premise} So: {hypothesis} Answer:")
     for given, domain in (("six-shot", "nli+six-shot"), ("mine.txt", "nli+mine")):

@@ -101,6 +101,7 @@ def test_a_quantised_checkpoint_is_refused_by_name_before_any_measuring(here):
     ("status", "code", "message"),
     [(401, "GatedRepo", "it is gated"), (404, "RepoNotFound", "no such model"), (None, "", "cannot be reached")],
 )
+@pytest.mark.long
 def test_a_hub_that_refuses_or_is_down_gives_a_short_error(tmp_path, status, code, message):
     class Hub(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
