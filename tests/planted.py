@@ -147,7 +147,8 @@ class _Model:
 
     def __init__(self, meanings, writes, answer, noise, separable):
         self.meanings, self.writes, self.answer, self.noise = meanings, writes, answer, noise
-        self.architecture = SimpleNamespace(norm=_Norm(), cap=lambda logits: logits, has_lens=True, separable=separable)
+        self.architecture = SimpleNamespace(norm=_Norm(), cap=lambda logits: logits, has_lens=True)
+        self.separable = separable
 
     def capture(self, variants, layers, components):
         states = np.stack([self._states(variant.prompt) for variant in variants], 2).astype(np.float32)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from opclaims.catalog.papers import Paper
     from opclaims.catalog.registry import experiment, register
     from opclaims.engine.edits import Edit, Variant
+    from opclaims.engine.layouts import Layout, register_layout
     from opclaims.errors import OpclaimsError
     from opclaims.results.study import Study
     from opclaims.stimuli.base import Stimuli
@@ -27,6 +28,7 @@ __all__ = [
     "Experiment",
     "Extra",
     "Grid",
+    "Layout",
     "NliTask",
     "OpclaimsError",
     "Paper",
@@ -36,6 +38,7 @@ __all__ = [
     "Variant",
     "experiment",
     "register",
+    "register_layout",
 ]
 
 _HOMES = {
@@ -44,6 +47,7 @@ _HOMES = {
     "catalog.papers": ("Paper",),
     "catalog.registry": ("experiment", "register"),
     "engine.edits": ("Edit", "Variant"),
+    "engine.layouts": ("Layout", "register_layout"),
     "errors": ("OpclaimsError",),
     "results.study": ("Study",),
     "stimuli.base": ("Stimuli",),

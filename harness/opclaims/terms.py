@@ -6,6 +6,8 @@ from typing import Any, Literal, get_args
 Component = Literal["residual", "attention", "mlp"]
 COMPONENTS: tuple[Component, ...] = get_args(Component)
 
+Executor = Literal["tree", "plain"]
+
 Summary = dict[str, Any]  # an experiment's figures by name, nested
 
 

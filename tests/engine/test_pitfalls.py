@@ -210,8 +210,14 @@ def test_glms_components_add_up_to_each_blocks_change():
     assert_allclose(np.diff(residual, axis=0), (attention + mlp)[1:], atol=1e-4)
 
 
-def test_components_that_do_not_add_up_are_neither_read_nor_edited():
-    model = adopt(tiny.module("granite", residual_multiplier=0.22))
+def test_components_that_do_not_add_up_are_known_as_such():
+    module = tiny.module("gemma4_unified_text", head_dim=8)
+    module.model.layers[2].layer_scalar.fill_(0.8)
+    assert not adopt(module).separable
+
+
+def test_components_that_a_family_lacks_are_neither_read_nor_edited():
+    model = adopt(tiny.module("mamba"))
     model.capture([Variant(LONG)], [1])
     with pytest.raises(Unmeasurable, match="cannot be told apart"):
         model.capture([Variant(LONG)], [1], ["mlp"])

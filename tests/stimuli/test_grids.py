@@ -57,13 +57,12 @@ def test_every_form_of_a_grid_reads_the_same_with_answers_as_typed(tmp_path, nam
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", TIDY.replace("Namibia,spy,007\n", ""), r"a\.csv: missing cell: operand 'Namibia' .* 'spy'"),
-        ("a.csv", WIDE.replace("007", ""), r"a\.csv, line 2: missing cell"),
+        ("a.csv", TIDY.replace("Namibia,spy,007\n", ""), r"a\.csv: a grid has 2 .* operands with two answers or more"),
         ("a.csv", TIDY + "Namibia,spy,008\n", "line 6: 'Namibia' has two answers"),
         ("a.csv", TIDY.replace("1.50", "1,50"), "line 5: '50' stands in a column that has no header"),
-        ("a.csv", TIDY.replace("answer", "value"), "needs the columns operand, operator, answer"),
+        ("a.csv", TIDY.replace("answer", "result"), "needs the columns operand, operator, answer"),
         ("a.csv", TIDY.replace("NA", '"NA'), "line 5: unexpected end of data"),
-        ("a.csv", TIDY.encode("latin-1"), "not UTF-8"),
+        ("a.csv", bytes(range(256)), "not text"),
         ("a.csv", WIDE.replace("spy", "Notes"), "'Notes' could be an operator or a remark"),
         ("a.csv", "", "expected a header"),
         ("a.csv", WIDE + "".join(f"{at},a,b\n" for at in range(2000)), "2 to 2000 operands"),
@@ -71,7 +70,8 @@ def test_every_form_of_a_grid_reads_the_same_with_answers_as_typed(tmp_path, nam
         ("a.toml", 'frames = ["The {op} of {b} is"]\n' + TOML, r"uses \{b\}"),
         ("a.toml", 'frame = "x"\n' + TOML, "frame: Extra inputs"),
         ("a.json", '{"meta": 1,\n"meta": 2}', "'meta' appears twice"),
-        ("a.xlsx", "", "a grid is a .toml"),
+        ("a.xlsx", "", "cannot be read as a workbook"),
+        ("a.pdf", "", "a grid is a .toml"),
     ],
     ids=lambda value: value[:20],
 )

@@ -143,10 +143,22 @@ def test_a_spreadsheets_error_is_no_answer(tmp_path):
         read_grid(saved(tmp_path, [HEADER, ROWS[0], ["Chile", "#N/A", "Spanish", "peso"], *ROWS[2:]]))
 
 
-def test_utf16_without_a_mark_is_refused(tmp_path):
-    (tmp_path / "grid.csv").write_text(saved(tmp_path, [HEADER, *ROWS]).read_text(), encoding="utf-16-le")
-    with pytest.raises(DataError, match="save the file as UTF-8"):
-        read_grid(tmp_path / "grid.csv")
+WESTERN = ["Perú", "Bogotá", "español", "€"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "row"),
+    [
+        *((encoding, WESTERN) for encoding in ("cp1252", "utf-8-sig", "utf-16", "utf-16-le")),
+        ("cp1251", ["Россия", "Москва", "русский", "рубль"]),
+        ("gbk", ["中国", "北京", "汉语", "人民币"]),
+    ],
+)
+def test_a_table_reads_the_same_in_the_encodings_that_excel_saves(tmp_path, encoding, row):
+    path = saved(tmp_path, [HEADER, *ROWS, row])
+    clean = read_grid(path)
+    path.write_text(path.read_text(encoding="utf-8"), encoding=encoding)
+    assert read_grid(path) == clean
 
 
 free_text = st.text("abcXYZé保 ,;|\t\"'#-1\n", min_size=1, max_size=12).map(lambda text: f"q{text}z")
@@ -227,7 +239,7 @@ def test_the_remedy_for_a_table_of_numbers_works(tmp_path):
 
 @pytest.mark.parametrize("name", ["countries", "grid.toml"])
 def test_a_template_that_would_not_be_used_is_refused(name):
-    with pytest.raises(DataError, match="--template is for a CSV or TSV grid"):
+    with pytest.raises(DataError, match="--template is for a table"):
         grid_domain(name, "{a}'s {op} is")
 
 

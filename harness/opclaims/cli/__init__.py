@@ -12,11 +12,12 @@ from pathlib import Path
 from opclaims.catalog import registry
 from opclaims.cli import commands
 from opclaims.errors import DataError, OpclaimsError
+from opclaims.results.checkpoints import gathered
 from opclaims.runs import options
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    arguments = gathered(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in a terminal that cannot show it
     try:

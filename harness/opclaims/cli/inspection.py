@@ -7,7 +7,7 @@ from typing import cast
 from opclaims.catalog.experiments import resolved
 from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
-from opclaims.engine.architecture import INSEPARABLE
+from opclaims.engine.architecture import INSEPARABLE, NO_LENS
 from opclaims.engine.budget import WORKING_BYTES
 from opclaims.errors import OpclaimsError
 from opclaims.figures import counted
@@ -40,7 +40,9 @@ def _lines(study: Study, plan: Plan) -> Iterator[str]:
     source, model = cast(SavedModel, study.source), study.subject.model
     device, dtype = source.device_and_dtype
     yield f"{study.choice.name}: {model.depth} layers of width {model.width}, {dtype} on {device}, {study.scale} scale"
-    yield "  the engine gives this model's own logits" + f", but {INSEPARABLE}" * (not model.architecture.separable)
+    yield f"  its executor is {source.executor}"
+    yield from [f"  {INSEPARABLE}"] * (not model.separable)
+    yield from [f"  {NO_LENS}"] * (not model.architecture.has_lens)
     checks: dict[str, list[Check]] = defaultdict(list)
     domains = {at.folder: (paper, at) for paper, own in plan.domains.items() for at in own if not at.reserve_for}
     for check in (check for claim in known_claims() for check in checks_of(claim, plan) if check.study is study):

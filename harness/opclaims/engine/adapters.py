@@ -1,34 +1,43 @@
 """Put a PEFT adapter on its model, and tell whether weights already hold one."""
 
+import re
 import warnings
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from opclaims.engine.checkpoint import Checkpoint
-from opclaims.engine.weight_files import alike
-from opclaims.errors import ModelError, first_line
+from opclaims.engine.weight_files import alike, shapes
+from opclaims.errors import ModelError, cause
 
-_ADAPTERS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")  # those that only change what single layers compute
+_EMBEDDING = re.compile(r"\.(embed_tokens|embed_in|wte|word_embeddings)(\.base_layer)?\.weight$")
 _TRACE = 0.25  # of the adapter's update; weights that hold less were trained apart from it
 
 
-def adapted(module: Any, checkpoint: Checkpoint) -> Any:
+def adapted(module: Any, checkpoint: Checkpoint, offloaded: Path | None = None) -> Any:
     """peft's wrapper. Leave it unmerged: merging rounds a small update away in bfloat16, and leaks one to a tied head
     into the embedding."""
     from peft import PeftModel
 
-    config = checkpoint.config("adapter_config.json")
-    kind = "activated LoRA" if config.get("alora_invocation_tokens") else config.get("peft_type")
-    if kind not in _ADAPTERS:
-        raise ModelError(f"adapters of the type {kind} are not supported; these are: {', '.join(_ADAPTERS)}")
     with checkpoint.adapter.unchanged(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.filterwarnings("error", ".*missing adapter keys")
         try:
-            return PeftModel.from_pretrained(module, str(checkpoint.folder), torch_device="cpu")
+            if (tokens := _embedding_rows(checkpoint)) not in (None, module.get_input_embeddings().num_embeddings):
+                module.resize_token_embeddings(tokens, mean_resizing=False)
+            # Left to itself, peft would spread the model anew.
+            places = {f"base_model.model.{name}": at for name, at in getattr(module, "hf_device_map", {}).items()}
+            spread: dict[str, Any] = {"device_map": places, "offload_folder": str(offloaded)} if len(places) > 1 else {}
+            return PeftModel.from_pretrained(module, str(checkpoint.folder), torch_device="cpu", **spread)
         except Exception as error:
-            raise ModelError(f"cannot load the adapter: {first_line(error)[:300]}") from None
+            raise ModelError(f"cannot load the adapter: {cause(error)}") from None
+
+
+def _embedding_rows(checkpoint: Checkpoint) -> int | None:
+    """An adapter that was trained with added tokens holds the whole, larger embedding."""
+    sizes = shapes([checkpoint.adapter_file])
+    return next((shape[0] for name, shape in sizes.items() if _EMBEDDING.search(name)), None)
 
 
 @torch.no_grad()
@@ -38,6 +47,8 @@ def holds_adapter(module: Any, base: Any, checkpoint: Checkpoint) -> bool:
     The step from the base's weights to the module's is projected on the adapter's update. Merged weights hold all of
     the update, and those that were tuned before the adapter was trained hold next to none.
     """
+    if "num_virtual_tokens" in checkpoint.config("adapter_config.json"):  # a learnt prompt, which no weight can hold
+        return False
     own = module.state_dict()
     if {name: at.shape for name, at in base.state_dict().items()} != {name: at.shape for name, at in own.items()}:
         raise checkpoint.undecided(f"they have other shapes than its base, {checkpoint.named_base.name}")

@@ -18,7 +18,7 @@ from transformers import AttentionInterface
 
 NAME = "opclaims_tree"
 # Passed along by some families, and without effect on the result.
-_IGNORED = {"dropout", "position_ids", "use_cache", "output_attentions", "encoder_attention_mask", "cache_position"}
+_IGNORED = {"dropout", "position_ids", "use_cache", "encoder_attention_mask", "cache_position"}
 
 
 def trusted_kernels() -> AbstractContextManager[object]:
@@ -85,9 +85,12 @@ def tree_attention(
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
+    s_aux: Float[Tensor, "head"] | None = None,
     **others: Any,
 ) -> tuple[Float[Tensor, "1 node head size"], None]:
-    if unknown := [name for name, given in others.items() if given is not None and name not in _IGNORED]:
+    """`s_aux` are sinks: a score in each head that takes attention, and gives nothing."""
+    given = {name for name, argument in others.items() if argument is not None and not name.startswith("output_")}
+    if unknown := sorted(given - _IGNORED):
         raise NotImplementedError(f"its attention takes {', '.join(unknown)}")
     layer, visibility, keys_only = tree
     own = {"key": key[0].transpose(0, 1), "value": value[0].transpose(0, 1)}
@@ -102,16 +105,19 @@ def tree_attention(
         queries = torch.cat([queries, queries[-1:].expand(spare, -1, -1)])
     queries = queries.unflatten(0, (groups, members)).transpose(1, 2)
     mask = visibility.mask(sliding_window, query.dtype)
-    repeats = queries.shape[1] // keys.shape[1]
-    if repeats > 1 and (softcap is not None or query.is_cuda):  # CUDA's masked kernel wants equal head counts
+    repeats, usual = queries.shape[1] // keys.shape[1], softcap is None and s_aux is None
+    if repeats > 1 and (not usual or query.is_cuda):  # CUDA's masked kernel wants equal head counts
         keys, values = keys.repeat_interleave(repeats, 1), values.repeat_interleave(repeats, 1)
-    if softcap is None:
+    if usual:
         mixed = functional.scaled_dot_product_attention(
             queries, keys, values, mask, scale=scaling, enable_gqa=keys.shape[1] < queries.shape[1]
         )
     else:
         scores = (queries @ keys.mT).float() * (scaling or queries.shape[-1] ** -0.5)
-        mixed = (softcap * torch.tanh(scores / softcap) + mask).softmax(-1).to(values.dtype) @ values
+        scores = (scores if softcap is None else softcap * torch.tanh(scores / softcap)) + mask
+        if s_aux is not None:
+            scores = torch.cat([scores, s_aux.float()[:, None, None].expand(*scores.shape[:-1], 1)], -1)
+        mixed = scores.softmax(-1)[..., : values.shape[-2]].to(values.dtype) @ values
     return mixed.transpose(1, 2).flatten(0, 1)[None, :nodes], None
 
 

@@ -4,8 +4,11 @@ import copy
 
 import numpy as np
 import torch
+from accelerate.hooks import ModelHook, remove_hook_from_module
+from accelerate.utils import align_module_device
 from jaxtyping import Float
 
+from opclaims.engine.architecture import NO_LENS
 from opclaims.engine.model import Model
 from opclaims.errors import Unmeasurable
 
@@ -15,8 +18,8 @@ class Unembedding:
 
     def __init__(self, model: Model, tokens: list[int]) -> None:
         if not model.architecture.has_lens:
-            raise Unmeasurable("this model's logits are not those of its final norm and head, so it has no logit lens")
-        self._norm, self._cap = copy.deepcopy(model.architecture.norm).float().cpu(), model.architecture.cap
+            raise Unmeasurable(NO_LENS)
+        self._norm, self._cap = _on_the_host(model.architecture.norm), model.architecture.cap
         self._rows, self._bias = model.head.rows(np.array(tokens)), model.head.biases(np.array(tokens))
 
     def lens(self, states: Float[np.ndarray, "*rest width"]) -> Float[np.ndarray, "*rest token"]:
@@ -58,3 +61,11 @@ class Unembedding:
     def normed(self, states: np.ndarray) -> np.ndarray:
         normed: np.ndarray = self._norm(torch.from_numpy(states)).numpy()
         return normed
+
+
+def _on_the_host(norm: torch.nn.Module) -> torch.nn.Module:
+    """A copy, without the hook by which accelerate fetches weights that are offloaded."""
+    with align_module_device(norm):
+        own = copy.deepcopy(norm, {id(norm._hf_hook): ModelHook()} if hasattr(norm, "_hf_hook") else None)
+    remove_hook_from_module(own)
+    return own.float().cpu()

@@ -21,11 +21,17 @@ class Work:
         """The nodes that decoding may add for a variant: each token, and its clean twin."""
         return 2 * self.decoded
 
+    @property
+    def longest(self) -> int:
+        added = max(map(len, self.forced)) - 1 if self.forced else self.decoded
+        return max((len(variant.prompt) for variant in self.variants), default=0) + added
+
     def node_bytes(self, architecture: Architecture, plain: bool) -> int:
         """The plain executor keeps logits. The tree keeps the stream, its parts, and keys and values."""
+        if plain:
+            return 4 * architecture.vocabulary
         layers = len(architecture.blocks) if self.decoded else 1
-        states = (4 * architecture.width + 2 * architecture.key_width * layers) * architecture.dtype.itemsize
-        return 4 * architecture.vocabulary if plain else states
+        return (4 * architecture.width + 2 * architecture.key_width * layers) * architecture.dtype.itemsize
 
     def batch(self, first: int, room: int, architecture: Architecture, plain: bool) -> tuple[Forest, list[int]]:
         """From the variant `first` on, and never empty: the forest, and each variant's last node."""

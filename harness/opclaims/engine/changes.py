@@ -37,14 +37,13 @@ class Changes:
             if max(edit.layers) >= depth or any(edit.vectors.shape[1] != width for edit in index):
                 raise ValueError(f"{edit} does not fit a model of {depth} layers and width {width}")
             architecture.check_component(edit.component)
-            table = architecture.tensor(np.stack([edit.vectors for edit in index], 1)).to(architecture.dtype)
+            table = architecture.tensor(np.stack([edit.vectors for edit in index], 1))
+            table = (table / architecture.scale(edit.component)).to(architecture.dtype)
             for layer, vectors in zip(edit.layers, table, strict=True):
                 self.sites.setdefault((layer, edit.component), []).append(Change(edit.kind, rows, which, vectors))
 
     def apply(self, layer: int, component: Component, states: Float[Tensor, "row width"]) -> None:
         """In place."""
         for kind, rows, which, vectors in self.sites.get((layer, component), ()):
-            if kind == "add":
-                states.index_add_(0, rows, vectors.index_select(0, which))
-            else:
-                states.index_copy_(0, rows, vectors.index_select(0, which))
+            change = states.index_add_ if kind == "add" else states.index_copy_
+            change(0, rows.to(states.device), vectors.index_select(0, which).to(states))

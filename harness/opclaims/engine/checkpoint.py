@@ -11,12 +11,13 @@ from typing import Any
 from opclaims.digests import digest
 from opclaims.engine import weight_files
 from opclaims.engine.contents import Contents
-from opclaims.engine.hub import download
-from opclaims.errors import ModelError, first_line
+from opclaims.engine.hub import download, download_sizes
+from opclaims.errors import ModelError, cause
 from opclaims.stimuli.tokens import Tokenizer
 
 WEIGHT_FILES = ("config.json", "model*.safetensors", weight_files.INDEX)
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+PICKLED_FILES = ("pytorch_model*.bin", weight_files.PICKLED[1], "adapter_model.bin")  # fetched only for want of others
 TOKENIZER_FILES = (
     "tokenizer*",
     "vocab.*",
@@ -46,11 +47,16 @@ class Checkpoint:
             if self.chosen_base:
                 raise ModelError(f"--base is for an adapter, and {self.name} has no {ADAPTER_FILES[0]}")
             return self
-        if not (self.folder / ADAPTER_FILES[1]).is_file():
-            raise ModelError(f"{self.name} has no {ADAPTER_FILES[1]}; pickled weights are never loaded")
+        if not self.adapter_file.is_file():
+            raise ModelError(f"{self.name} has {ADAPTER_FILES[0]}, and no {ADAPTER_FILES[1]} or {PICKLED_FILES[-1]}")
         if self.chosen_base:
             return locate(self.chosen_base)
         return self if weight_files.weight_files(self.folder) else self.named_base
+
+    @property
+    def adapter_file(self) -> Path:
+        """The one that peft reads."""
+        return safe if (safe := self.folder / ADAPTER_FILES[1]).is_file() else self.folder / PICKLED_FILES[-1]
 
     @property
     def may_be_merged(self) -> bool:
@@ -84,7 +90,7 @@ class Checkpoint:
 
     @cached_property
     def adapter(self) -> Contents:
-        return Contents(self.name, lambda: self._files(ADAPTER_FILES))
+        return Contents(self.name, lambda: self._files((ADAPTER_FILES[0], self.adapter_file.name)))
 
     @cached_property
     def tokenizer(self) -> Contents:
@@ -101,15 +107,13 @@ class Checkpoint:
     @property
     def weight_files(self) -> list[Path]:
         if not (files := weight_files.weight_files(self.folder)):
-            raise ModelError(
-                f"{self.name} has no config.json with {weight_files.SINGLE} or its shards; "
-                "pickled weights are never loaded"
-            )
+            formats = f"{weight_files.SINGLE}, {weight_files.PICKLED[0]} or their shards"
+            raise ModelError(f"{self.name} has no config.json with {formats}")
         return files
 
     @property
     def parameter_count(self) -> int:
-        return sum(map(math.prod, weight_files.shapes(self.base.weight_files)))
+        return sum(map(math.prod, weight_files.shapes(self.base.weight_files).values()))
 
     def config(self, name: str = "config.json") -> dict[str, Any]:
         return weight_files.read_config(self.folder / name)
@@ -124,11 +128,16 @@ class Checkpoint:
             try:
                 return Tokenizer(AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False))
             except Exception as error:
-                raise ModelError(f"cannot load the tokenizer of {self.name}: {first_line(error)}") from None
+                raise ModelError(f"cannot load the tokenizer of {self.name}: {cause(error)}") from None
 
     @cached_property
     def _with_tokenizer(self) -> "Checkpoint":
-        if self._files(TOKENIZER_FILES) or not self.is_adapter:
+        if self._files(TOKENIZER_FILES):
+            return self
+        run = Checkpoint(str(self.folder.parent), self.folder.parent)  # a trainer may save it only there
+        if self.folder.name.startswith("checkpoint-") and run._files(TOKENIZER_FILES):
+            return run
+        if not self.is_adapter:
             return self
         return self.named_base if self.may_be_merged else self.base
 
@@ -138,10 +147,15 @@ class Checkpoint:
 
 
 def locate(name: str, patterns: tuple[str, ...] = MODEL_FILES, base: str | None = None) -> Checkpoint:
-    """A local folder, or `id` or `id@revision` on the hub, whose files matching `patterns` are then fetched."""
+    """A local folder, or `id[/subfolder][@revision]` on the hub, whose files matching `patterns` are then fetched."""
     if name and (folder := Path(name).expanduser()).is_dir():
         return Checkpoint(name, folder.absolute(), base)
-    return Checkpoint(name, Path(download(name, patterns)), base)
+    if not (folder := download(name, patterns)).is_dir():
+        raise ModelError(f"cannot fetch {name}: the repository has no model in that folder")
+    if patterns is MODEL_FILES and not _has_weights(folder):
+        shards = tuple(file.name for file in weight_files.weight_files(folder)) or PICKLED_FILES
+        folder = download(name, shards)
+    return Checkpoint(name, folder, base)
 
 
 def bytes_to_fetch(name: str) -> int:
@@ -149,6 +163,14 @@ def bytes_to_fetch(name: str) -> int:
     if Path(name).expanduser().is_dir():
         return 0
     with suppress(ModelError):
-        if any(Path(download(name, MODEL_FILES, local_files_only=True)).glob("*.safetensors")):
+        if _has_weights(download(name, MODEL_FILES, offline=True)):
             return 0
-    return sum(file.file_size or 0 for file in download(name, MODEL_FILES, dry_run=True) if file.will_download)
+    sizes = download_sizes(name, MODEL_FILES)
+    if not any(file.endswith(".safetensors") for file in sizes):
+        sizes |= download_sizes(name, PICKLED_FILES)
+    return sum(sizes.values())
+
+
+def _has_weights(folder: Path) -> bool:
+    files = weight_files.weight_files(folder) or [Checkpoint("", folder).adapter_file]
+    return all(file.is_file() for file in files)

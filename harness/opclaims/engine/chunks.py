@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
@@ -37,7 +38,7 @@ class Pass(NamedTuple):
     kept: tuple[np.ndarray, np.ndarray]  # places, and how many of their layers are known after the pass
 
 
-class Layout:
+class Packing:
     """Gives each node a slot, so that a chunk's slots are adjacent and come after its ancestors'."""
 
     def __init__(self, architecture: Architecture, forest: Forest, memory: Memory, chunk_size: int) -> None:
@@ -72,7 +73,8 @@ class Layout:
         order = np.lexsort([np.array(entry)[fresh], *spans[::-1]])
         self.slot = np.concatenate([self.slot, self.done + np.argsort(order)])
 
-        stream, chunks = self._architecture.head.weight.new_empty(len(fresh), self._architecture.width), []
+        architecture, chunks = self._architecture, []
+        stream = torch.empty(len(fresh), architecture.width, dtype=architecture.dtype, device=architecture.device)
         for members in np.split(order, 1 + np.flatnonzero(np.diff(spans[:, order]).any(0))):
             layers = range(start[members[0]], stop[members[0]])
             if layers or edited[members[0]]:

@@ -7,20 +7,27 @@ import psutil
 import torch
 
 from opclaims.engine.checkpoint import Checkpoint
+from opclaims.engine.configs import EXPANDED, config_in, quantisation
+from opclaims.engine.spreading import Spread
 from opclaims.engine.weight_files import check_no_other_weights
 from opclaims.errors import ModelError, OpclaimsError, first_line
+from opclaims.twins import Twin
+
+SPREAD_THEM = "--device-map auto spreads them over GPUs, memory and disk"
 
 
 def choose(device: str | None, dtype: str | None, worker: int = 0) -> tuple[str, str]:
-    """By default a GPU if there is one; bfloat16 on a GPU that has it, float32 elsewhere, and never float16.
+    """By default an NVIDIA GPU if there is one; bfloat16 on one that has it, float32 elsewhere, and never float16.
 
     Where no one GPU is named, a machine's workers take its GPUs in turn.
     """
     trouble = gpu_trouble() if device != "cpu" else None
     device = device or ("cuda" if not trouble and torch.cuda.is_available() else "cpu")
     kind, _, index = device.partition(":")
-    if kind not in ("cpu", "cuda") or not (index or "0").isdigit():
-        raise OpclaimsError(f"the device {device!r} is not supported: use cpu, cuda or cuda:N")
+    if kind not in ("cpu", "cuda", "mps") or not (index or "0").isdigit():
+        raise OpclaimsError(f"the device {device!r} is not supported: use cpu, cuda, cuda:N or mps")
+    if kind == "mps" and not torch.backends.mps.is_available():
+        raise OpclaimsError("the device 'mps' cannot be used: torch finds no Apple GPU")
     if kind == "cuda" and trouble:
         raise OpclaimsError(f"the device {device!r} cannot be used: {trouble}")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
@@ -50,12 +57,18 @@ def describe(device: str) -> str:
     """The kind of hardware, which can change the last digits of a result."""
     if device.startswith("cuda"):
         return torch.cuda.get_device_name(device)
-    return f"cpu ({torch.backends.cpu.get_cpu_capability()})"
+    return "mps" if device.startswith("mps") else f"cpu ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def weight_bytes(checkpoint: Checkpoint, dtype: str) -> int:
-    size: int = getattr(torch, dtype).itemsize
-    return checkpoint.parameter_count * size
+    method, size = quantisation(checkpoint.base.config()), int(getattr(torch, dtype).itemsize)
+    if method in EXPANDED:
+        from opclaims.engine.twins import weightless_size
+
+        return weightless_size(config_in(checkpoint.base.folder), Twin.UNTRAINED, dtype)
+    return (
+        sum(at.stat().st_size for at in checkpoint.base.weight_files) if method else checkpoint.parameter_count * size
+    )
 
 
 def memory_bytes(device: str) -> int:
@@ -63,13 +76,11 @@ def memory_bytes(device: str) -> int:
     return int(torch.cuda.get_device_properties(device).total_memory if on_gpu else psutil.virtual_memory().total)
 
 
-def check_loadable(checkpoint: Checkpoint, device: str, dtype: str) -> None:
-    """Refuse, without reading the weights, a model that is quantised or too large, or a folder that holds two."""
+def check_loadable(checkpoint: Checkpoint, device: str, dtype: str, spread: Spread | None = None) -> None:
+    """Refuse, without reading the weights, a model that is too large, or a folder that holds two."""
     check_no_other_weights(checkpoint.base.folder, checkpoint.base.weight_files)
-    if quantisation := checkpoint.base.config().get("quantization_config"):
-        method = quantisation.get("quant_method", "bitsandbytes")
-        raise ModelError(f"the checkpoint is quantised ({method}), which is not supported; use the original weights")
     needed = weight_bytes(checkpoint, dtype)
     for place, name in ((device, device), ("cpu", "the host, through which they are loaded,")):
-        if needed > (there := memory_bytes(place)):
-            raise ModelError(f"the weights need {needed / 1e9:.1f} GB in {dtype}, and {name} has {there / 1e9:.1f} GB")
+        if needed > (there := memory_bytes(place)) and not spread:
+            sizes = f"{needed / 1e9:.1f} GB in {dtype}, and {name} has {there / 1e9:.1f} GB"
+            raise ModelError(f"the weights need {sizes}; {SPREAD_THEM}")

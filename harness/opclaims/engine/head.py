@@ -12,14 +12,16 @@ from opclaims.engine.architecture import Architecture
 from opclaims.engine.borrowing import is_hooked
 from opclaims.engine.budget import Budget
 from opclaims.engine.run import Run, not_finite
+from opclaims.errors import Unmeasurable
 
 
 class Head:
-    def __init__(self, architecture: Architecture, budget: Budget, packed: bool) -> None:
+    def __init__(self, architecture: Architecture, budget: Budget, packed: bool = False) -> None:
         self._architecture, self._budget, self._tensor = architecture, budget, architecture.tensor
         self._linear = products.linear if packed else torch.nn.functional.linear
         # Any other head, such as an adapted one, is called whole.
-        self._plain = type(architecture.head) is torch.nn.Linear and not is_hooked(architecture.head)
+        head = architecture.head
+        self._plain = type(head) is torch.nn.Linear and type(head.weight) is torch.nn.Parameter and not is_hooked(head)
 
     @property
     def _rows(self) -> int:
@@ -48,10 +50,12 @@ class Head:
         """The tokens' output embeddings."""
         architecture, ids = self._architecture, self._tensor(tokens)
         architecture.check_tokens(tokens)
+        if getattr(architecture.head, "in_features", architecture.width) != architecture.width:
+            raise Unmeasurable("this model's output embeddings are not as wide as its residual stream")
         if self._plain:
             return self.array(architecture.head.weight[ids].float())
         axes = torch.eye(architecture.width, dtype=architecture.dtype, device=architecture.device)
-        columns = torch.cat([architecture.head(part)[:, ids].float() for part in axes.split(self._rows)])
+        columns = torch.cat([architecture.head(part).to(ids.device)[:, ids].float() for part in axes.split(self._rows)])
         embeddings: np.ndarray = self.array(columns.movedim(0, -1)) - self.biases(tokens)[..., None]
         return embeddings
 
@@ -59,12 +63,13 @@ class Head:
     def biases(self, tokens: Int[np.ndarray, "*token"]) -> Float[np.ndarray, "*token"]:
         architecture = self._architecture
         origin = torch.zeros(1, architecture.width, dtype=architecture.dtype, device=architecture.device)
-        return self.array(architecture.head(origin)[0, self._tensor(tokens)].float())
+        return self.array(architecture.head(origin).to(origin.device)[0, self._tensor(tokens)].float())
 
     def whole(self, states: Float[Tensor, "node width"]) -> Float[Tensor, "node vocabulary"]:
         architecture, head = self._architecture, self._architecture.head
         normed = architecture.norm(states)
-        return architecture.cap((self._linear(normed, head.weight, head.bias) if self._plain else head(normed)).float())
+        logits = self._linear(normed, head.weight, head.bias) if self._plain else head(normed)
+        return architecture.cap(logits.to(states.device, torch.float32))
 
     def greedy(self, run: Run, nodes: np.ndarray, ranked: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each node's best token, and how many logits exceed that of its token in `ranked`."""
@@ -116,4 +121,4 @@ class Head:
 
 def _argmax(logits: Tensor) -> Tensor:
     """numpy's is vectorised on a CPU, and torch's is not. Both pick NaN if there is one."""
-    return logits.argmax(-1) if logits.is_cuda else torch.from_numpy(logits.numpy().argmax(-1))
+    return logits.argmax(-1) if logits.device.type != "cpu" else torch.from_numpy(logits.numpy().argmax(-1))

@@ -1,5 +1,8 @@
 """Download from the Hugging Face hub, with errors that say what to do."""
 
+import glob
+import posixpath
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import errors, snapshot_download
@@ -8,13 +11,35 @@ from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-def
 from opclaims.errors import ModelError, first_line
 
 
-def download(name: str, patterns: tuple[str, ...], **options: Any) -> Any:
-    repository, _, revision = name.partition("@")
+def download(name: str, patterns: tuple[str, ...], offline: bool = False) -> Path:
+    """The folder with these files."""
+    return Path(_fetch(name, patterns, local_files_only=offline), _parts(name)[1])
+
+
+def download_sizes(name: str, patterns: tuple[str, ...]) -> dict[str, int]:
+    """The bytes of each file that are still to be fetched."""
+    return {at.filename: (at.file_size or 0) * at.will_download for at in _fetch(name, patterns, dry_run=True)}
+
+
+def _parts(name: str) -> tuple[str, str, str | None]:
+    """The repository, a subfolder and the revision."""
+    path, _, revision = name.partition("@")
+    parts = path.split("/")
+    if {".", ".."} & set(parts):
+        return path, "", None
+    return "/".join(parts[:2]), "/".join(parts[2:]), revision or None
+
+
+def _fetch(name: str, patterns: tuple[str, ...], **options: Any) -> Any:
+    repository, inside, revision = _parts(name)
+    wanted, deeper = ([posixpath.join(glob.escape(inside), at) for at in own] for own in (patterns, ["*/*"]))
     try:
         with disable_progress_bars():
             return snapshot_download(
-                repository, revision=revision or None, allow_patterns=list(patterns), ignore_patterns=["*/*"], **options
+                repository, revision=revision, allow_patterns=wanted, ignore_patterns=deeper, **options
             )
+    except errors.IncompleteSnapshotError as error:  # offline. transformers fetches only the files that it reads
+        return error.snapshot_path
     except Exception as error:
         raise ModelError(f"cannot fetch {name}: {_cause(error)}") from None
 

@@ -26,7 +26,7 @@ def jacobians(model: Model, prompt: Tokens, layers: Sequence[int]) -> Float[np.n
     coordinate, so one forward pass serves every backward pass, and each of those serves every layer.
     """
     architecture, budget, module = model.architecture, model.budget, model.architecture.module
-    with budget.restored(), torch.enable_grad(), evaluating(module), attending_by(module, "eager"):
+    with model.guard(), budget.restored(), torch.enable_grad(), evaluating(module), attending_by(module, "eager"):
         while True:
             try:
                 one, two = (_saved_bytes(architecture, [prompt] * copies, layers) for copies in (1, 2))
@@ -38,12 +38,16 @@ def jacobians(model: Model, prompt: Tokens, layers: Sequence[int]) -> Float[np.n
 
 def _by_copies(architecture: Architecture, prompt: Tokens, layers: Sequence[int], copies: int) -> np.ndarray:
     *sources, last = _outputs(architecture, [prompt] * copies, layers)
-    totals, width = last[:, _VALID].sum(1), architecture.width
+
+    def valid(output: Tensor) -> Tensor:
+        return architecture.states_in(output.contiguous(), "residual", copies, len(prompt))[:, _VALID]
+
+    totals, width = valid(last).sum(1), architecture.width
     found = np.zeros((len(layers), width, width), np.float32)
     for start in range(0, width, copies):
-        coordinates = torch.arange(start, start + copies, device=architecture.device) % width
+        coordinates = torch.arange(start, start + copies, device=totals.device) % width
         gradients = torch.autograd.grad(totals.gather(1, coordinates[:, None]).sum(), sources, retain_graph=True)
-        rows = torch.stack([gradient[:, _VALID].float().mean(1) for gradient in gradients])
+        rows = torch.stack([valid(gradient).float().mean(1).to(totals.device) for gradient in gradients])
         found[:, start : start + copies] = rows[:, : width - start].cpu().numpy()
     if not np.isfinite(found).all():
         raise not_finite("its gradients", architecture)
@@ -60,7 +64,7 @@ def _outputs(architecture: Architecture, prompts: list[Tokens], layers: Sequence
     with ExitStack() as hooks:
         for layer in (*layers, -1):
             hooks.enter_context(architecture.blocks[layer].register_forward_hook(keep))
-        architecture.decoder(input_ids=torch.tensor(prompts, device=architecture.device), use_cache=False)
+        architecture.forward(prompts)
     return outputs
 
 

@@ -1,43 +1,136 @@
-"""Load a checkpoint's weights."""
+"""Have transformers load a checkpoint's weights, with none of the code that it could fetch."""
 
 import os
+import shutil
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 from unittest import mock
 
 import torch
 from safetensors import safe_open
-from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
+from opclaims.engine import devices
 from opclaims.engine.adapters import adapted, holds_adapter
 from opclaims.engine.adoption import adopt
 from opclaims.engine.checkpoint import Checkpoint
-from opclaims.engine.devices import check_loadable
+from opclaims.engine.configs import EXPANDED, config_in, loader_for, quantisation
 from opclaims.engine.model import Model
-from opclaims.errors import ModelError, first_line
+from opclaims.engine.spreading import Spread
+from opclaims.engine.twins import twin_of, weightless_size
+from opclaims.errors import ModelError, Unmeasurable, cause
+from opclaims.folders import cache_folder
+from opclaims.terms import Executor
+from opclaims.twins import Twin
+
+_COMPILED = {r"_orig_mod\.": ""}  # torch.compile's wrapper, in the names of weights that were saved through it
 
 
-def load_module(folder: Path, dtype: str, device: str = "cpu") -> Any:
-    """The plain Hugging Face module, not yet on its device. Nothing is unpickled and no remote code is run."""
-    options = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
+def load_model(
+    checkpoint: Checkpoint,
+    device: str = "cpu",
+    dtype: str = "float32",
+    spread: Spread | None = None,
+    engine: Executor | None = None,
+) -> Model:
+    devices.check_loadable(checkpoint, device, dtype, spread)
+    weights = checkpoint.base.weights
+    with weights.unchanged(), _no_code_from_the_hub():  # until they are on the device: they may be read from a mapping
+        module = _without_adapter(checkpoint.base, dtype, device, spread)
+        if checkpoint.is_adapter and not _is_merged(module, checkpoint, dtype):
+            module = adapted(module, checkpoint, scratch_for(module) if spread else None)
+        model = _placed(module, device, dtype, engine)
+    if spread:  # what is offloaded is read from the files again at each pass
+        model.guard = weights.unchanged
+    return model
+
+
+def load_twin(
+    folder: Path, kind: Twin, seed: int, device: str, dtype: str, spread: Spread | None, engine: Executor | None
+) -> Model:
+    """It is never quantised, and so may have to be spread where its model is not."""
+    config = config_in(folder)
+    needed = weightless_size(config, kind, dtype)
+    if needed > (there := devices.memory_bytes("cpu")):
+        raise Unmeasurable(f"{kind} needs {needed / 1e9:.0f} GB of memory, and the host has {there / 1e9:.0f}")
+    module = twin_of(config, kind, dtype, seed)
+    if needed > devices.memory_bytes(device) or (spread and kind is Twin.UNTRAINED):
+        module.save_pretrained(saved := _scratch())
+        weakref.finalize(module := load_module(saved, dtype, device, spread or Spread()), shutil.rmtree, saved, True)
+    return _placed(module, device, dtype, engine)
+
+
+def load_module(folder: Path, dtype: str, device: str = "cpu", spread: Spread | None = None) -> Any:
+    """The plain Hugging Face module. It is on its device already only if it is quantised or spread."""
+    config, offloaded = config_in(folder), _scratch() if spread else None
+    options = {"config": config, "trust_remote_code": False, "weights_only": True, "key_mapping": _COMPILED}
+    options |= {"dtype": getattr(torch, dtype), "output_loading_info": True, "ignore_mismatched_sizes": True}
+    if spread:
+        options |= {**spread._asdict(), "offload_folder": offloaded}
+    elif quantisation(config.to_dict()) not in (None, *EXPANDED):
+        options["device_map"] = {"": device}
+    try:
+        with _quietly(), _unmapped() if device == "cpu" and not spread else nullcontext():
+            module, report = loader_for(config).from_pretrained(folder, **options)
+    except Exception as error:
+        raise ModelError(f"cannot load the model: {cause(error)}") from None
+    if offloaded:
+        weakref.finalize(module, shutil.rmtree, offloaded, True)
+    _check_whole(report)
+    return module
+
+
+def scratch_for(module: Any) -> Path:
+    """An empty folder that lasts as long as the module."""
+    weakref.finalize(module, shutil.rmtree, folder := _scratch(), True)
+    return folder
+
+
+def _scratch() -> Path:
+    """In the cache, since the folder for temporary files is often in memory."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    return Path(mkdtemp(prefix="weights-", dir=cache_folder()))
+
+
+def _check_whole(report: dict[str, Any]) -> None:
+    """transformers would fill in the rest at random."""
+    if missing := sorted(report["missing_keys"]):
+        others = "".join(f"; it has others, such as {name}" for name in sorted(report["unexpected_keys"])[:1])
+        raise ModelError(f"{len(missing)} weights are missing from the checkpoint, such as {missing[0]}{others}")
+    for name, found, wanted in sorted(report["mismatched_keys"]):
+        raise ModelError(f"the weight {name} has the shape {tuple(found)}, and config.json implies {tuple(wanted)}")
+
+
+def _placed(module: Any, device: str, dtype: str, engine: Executor | None) -> Model:
+    is_there = getattr(module, "hf_device_map", None) or getattr(module, "is_quantized", False)
+    try:
+        return adopt(module if is_there else module.to(device), engine=engine)
+    except torch.OutOfMemoryError:
+        raise ModelError(f"the weights do not fit on {device} in {dtype}; {devices.SPREAD_THEM}") from None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        with _unmapped() if device == "cpu" else nullcontext():
-            loaded: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype), **options)
-    except Exception as error:
-        raise ModelError(f"cannot load the model: {first_line(error)}") from None
+        yield
     finally:
         logging.set_verbosity(verbosity)
-    module, report = loaded
-    if missing := sorted(report["missing_keys"]):
-        raise ModelError(f"{len(missing)} weights are missing from the checkpoint, such as {missing[0]}")
-    return module
+
+
+def _no_code_from_the_hub() -> Any:
+    """Some families and quantisations download kernels as they load or first run, and no option stops them all."""
+
+    def refuse(name: str, **_: Any) -> None:
+        raise ImportError(f"it would run code from the hub ({name}), which opclaims never does")
+
+    return mock.patch("transformers.integrations.hub_kernels.get_kernel_hub", refuse, create=True)
 
 
 @contextmanager
@@ -56,30 +149,21 @@ def _unmapped() -> Iterator[None]:
         yield
 
 
-def load_model(checkpoint: Checkpoint, device: str = "cpu", dtype: str = "float32") -> Model:
-    check_loadable(checkpoint, device, dtype)
-    with checkpoint.base.weights.unchanged():  # until they are on the device, since they may be read from a mapping
-        module = _without_adapter(checkpoint.base, dtype, device)
-        if checkpoint.is_adapter and not _is_merged(module, checkpoint, dtype):
-            module = adapted(module, checkpoint).get_base_model()
-        try:
-            return adopt(module.to(device))
-        except torch.OutOfMemoryError:
-            raise ModelError(f"the weights do not fit on {device} in {dtype}") from None
-
-
-def _without_adapter(checkpoint: Checkpoint, dtype: str, device: str) -> Any:
+def _without_adapter(checkpoint: Checkpoint, dtype: str, device: str, spread: Spread | None) -> Any:
     """transformers applies any adapter that it finds beside the weights, so it is then shown only those."""
     if not checkpoint.is_adapter:
-        return load_module(checkpoint.folder, dtype, device)
-    with TemporaryDirectory() as folder:
-        for file in checkpoint.weight_files:
-            Path(folder, file.name).symlink_to(file)
-        return load_module(Path(folder), dtype, device)
+        return load_module(checkpoint.folder, dtype, device, spread)
+    folder = _scratch()
+    for file in checkpoint.weight_files:
+        (folder / file.name).symlink_to(file)
+    weakref.finalize(module := load_module(folder, dtype, device, spread), shutil.rmtree, folder, True)
+    return module
 
 
 def _is_merged(module: Any, checkpoint: Checkpoint, dtype: str) -> bool:
     if not checkpoint.may_be_merged:
         return False
+    if getattr(module, "hf_device_map", None) or getattr(module, "is_quantized", False):
+        raise checkpoint.undecided("that cannot be told of weights that are quantised or spread")
     with checkpoint.named_base.weights.unchanged():
         return holds_adapter(module, load_module(checkpoint.named_base.folder, dtype), checkpoint)

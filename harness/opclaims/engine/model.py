@@ -1,8 +1,9 @@
 """A decoder that runs many variants at once and reads them out. Arrays in and out are numpy."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
-from contextlib import contextmanager
-from typing import Any, Literal
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,40 +24,76 @@ from opclaims.engine.readings import Reading, Readings, Request
 from opclaims.engine.run import Run
 from opclaims.engine.tree import TreeRun
 from opclaims.stimuli.tokens import Tokens
-from opclaims.terms import Component
+from opclaims.terms import Component, Executor
 
 
 class Model:
-    """Make one with `adopt`, which checks it against the module's own logits.
+    """Make one with `adopt`, which examines the module and chooses the executor.
 
     Variants are batched in the order given, so put those that share a prompt or an edit next to each other.
     """
 
-    def __init__(self, module: Any, fast_products: bool = True, borrowed: bool = False) -> None:
+    def __init__(self, module: Any, borrowed: bool = False) -> None:
         self.architecture = architecture = Architecture(module)
-        self.depth, self.width, self._borrowed = len(architecture.blocks), architecture.width, borrowed
+        self.depth, self._borrowed = len(architecture.blocks), borrowed
         if not borrowed:
             module.requires_grad_(False)
-        packed = fast_products and not borrowed and products.available(architecture.device, architecture.dtype)
-        if packed:
-            for block in architecture.blocks:
-                products.pack(block)
         self.budget = Budget.of(architecture.device)
-        self.head = Head(architecture, self.budget, packed)
+        self.head = Head(architecture, self.budget)
+        self.why_plain = ""  # if the tree cannot be used
+        self.guard: Callable[[], AbstractContextManager[object]] = nullcontext  # around any use of the weights
         self.progress: Callable[[int, int], None] = lambda done, total: None
         self.forget()
 
-    def forget(self) -> None:
-        """Drop what is kept from earlier calls. Nothing is kept of a borrowed module, which its owner may change."""
-        architecture = self.architecture
-        node_bytes = self.depth * (self.width + 2 * architecture.key_width) * architecture.dtype.itemsize
-        self._clean = CleanStates(0 if self._borrowed else self.budget.clean_bytes // node_bytes)
-        self._readings = Readings()
+    @property
+    def width(self) -> int:
+        return self.architecture.width
 
     @property
-    def executor(self) -> Literal["tree", "plain"]:
+    def separable(self) -> bool:
+        """Whether a block's change is attention's output plus the MLP's."""
+        return self.architecture.separable
+
+    def forget(self) -> None:
+        """Drop what is kept from earlier calls. Nothing is kept of a borrowed module, which its owner may change."""
+        vars(self).pop("_clean", None)
+        self._readings = Readings()
+
+    @cached_property
+    def _clean(self) -> CleanStates:
+        architecture = self.architecture
+        node_bytes = self.depth * (self.width + 2 * architecture.key_width) * architecture.dtype.itemsize
+        return CleanStates(0 if self._borrowed else self.budget.clean_bytes // node_bytes)
+
+    @property
+    def can_pack(self) -> bool:
+        architecture = self.architecture
+        is_ours = not (self._borrowed or architecture.quantised)
+        return is_ours and products.available(architecture.device, architecture.dtype)
+
+    def pack(self, packed: bool) -> None:
+        """Put the weights in oneDNN's layout, or back."""
+        for block in self.architecture.blocks:
+            (products.pack if packed else products.unpack)(block)
+        self.architecture.find_writers()
+        self.head = Head(self.architecture, self.budget, packed)
+        self.forget()
+
+    @property
+    def executor(self) -> Executor:
         """The tree puts the tokens of many prompts in one row, of which a user's hook would make nonsense."""
-        return "plain" if self._borrowed and is_hooked(self.architecture.module) else "tree"
+        return "plain" if self.why_plain or (self._borrowed and is_hooked(self.architecture.module)) else "tree"
+
+    @contextmanager
+    def running(self, executor: Executor) -> Iterator[None]:
+        architecture, module = self.architecture, self.architecture.module
+        capped = getattr(architecture.config, "attn_logit_softcapping", None)  # which only eager attention applies
+        attends = attention.NAME if executor == "tree" else "eager" if capped else None
+        # What a borrowed module keeps of a pass in inference mode could not be trained on afterwards.
+        without_gradients = torch.no_grad() if self._borrowed else torch.inference_mode()
+        attending = attending_by(module, attends) if attends else nullcontext()
+        with self.guard(), without_gradients, evaluating(module), trusted_kernels(), attending:
+            yield
 
     def read(
         self,
@@ -179,30 +216,24 @@ class Model:
 
     def _in_batches(self, work: Work, measure: Callable[[Run, slice, np.ndarray], None]) -> None:
         """Hand each batch to `measure`, with its variants' rows and last nodes."""
-        plain, done = self.executor == "plain", 0
+        plain, done = self.executor == "plain" or work.longest > self.architecture.longest_shared, 0
         with self.budget.restored():
             while done < len(work.variants):
                 forest, ends = work.batch(done, self.budget.batch_bytes, self.architecture, plain)
                 rows = slice(done, done + len(ends))
                 try:
-                    with self._run(forest, ends, work.spare, plain) as run:
-                        measure(run, rows, np.array(ends))
+                    with self.running("plain" if plain else "tree"):
+                        measure(self._run(forest, ends, work.spare, plain), rows, np.array(ends))
                 except (MemoryError, RuntimeError) as error:
                     self.budget.halve(error, self.architecture.device)
                 else:
                     done = rows.stop
                     self.progress(done, len(work.variants))
 
-    @contextmanager
-    def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Iterator[Run]:
-        architecture, module, size = self.architecture, self.architecture.module, self.budget.chunk_size
-        # What a borrowed module keeps of a pass in inference mode could not be trained on afterwards.
-        with torch.no_grad() if self._borrowed else torch.inference_mode(), evaluating(module), trusted_kernels():
-            if plain:
-                yield PlainRun(architecture, forest, size, ends)
-            else:
-                with attending_by(module, attention.NAME):
-                    yield TreeRun(architecture, forest, size, self.head, self._clean, spare * len(ends))
+    def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Run:
+        if plain:
+            return PlainRun(self.architecture, forest, self.budget.chunk_size, ends)
+        return TreeRun(self.architecture, forest, self.budget.chunk_size, self.head, self._clean, spare * len(ends))
 
 
 def _check_one_each(values: Sized, variants: Sized, what: str) -> None:

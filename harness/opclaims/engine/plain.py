@@ -1,11 +1,11 @@
 """Run variants through the model's own forward pass, in batches of one length, with hooks for the edits.
 
-It shares no work between variants. But whatever is attached to the model sees ordinary, unpadded batches.
+It shares no work between variants. But the model, and whatever is attached to it, sees ordinary, unpadded batches.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -13,13 +13,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from opclaims.engine.architecture import Architecture, first_tensor
+from opclaims.engine.architecture import Architecture, first_tensor, with_first
 from opclaims.engine.changes import Changes
 from opclaims.engine.forest import Forest
 from opclaims.engine.run import Run, not_finite
 from opclaims.terms import Component
 
 Site = tuple[int, Component]
+Watcher = tuple[Site, Callable[[Tensor], None]]
+
+
+class _FarEnough(Exception):
+    """Ends a pass after the last block that is read."""
 
 
 class PlainRun(Run):
@@ -36,7 +41,8 @@ class PlainRun(Run):
     def logits(self, nodes: np.ndarray) -> Tensor:
         new = np.array([node for node in dict.fromkeys(nodes.tolist()) if node not in self._logits])
         for paths, asked, rows, places in self._batches(new):
-            logits = self._forward(paths, keep=-min(places))[rows, places].float()
+            with self._hooked(paths):
+                logits = self._forward(paths, keep=-min(places))[rows, places].float()
             self._logits.update(zip(new[asked].tolist(), logits, strict=True))
         return torch.stack([self._logits[node] for node in nodes.tolist()])
 
@@ -50,13 +56,17 @@ class PlainRun(Run):
         def keep(target: np.ndarray, asked: list[int], rows: list[int], places: list[int], states: Tensor) -> None:
             target[asked] = states[rows, places].float().cpu().numpy()
 
+        last = self._architecture.blocks[max(layers)]
         for paths, asked, rows, places in self._batches(nodes):
             watchers = [
                 ((layer, component), partial(keep, into[outer, inner], asked, rows, places))
                 for outer, component in enumerate(components)
                 for inner, layer in enumerate(layers)
             ]
-            self._forward(paths, watchers=watchers)
+            with self._hooked(paths, watchers), last.register_forward_hook(_stop), suppress(_FarEnough):
+                self._forward(paths)
+        for states, component in zip(into, components, strict=True):
+            states *= self._architecture.scale(component)
         if broken := [layer for at, layer in enumerate(layers) if not np.isfinite(into[:, at]).all()]:
             raise not_finite(f"layer {min(broken)}", self._architecture)
 
@@ -75,26 +85,32 @@ class PlainRun(Run):
                 rows = [row for row, end in enumerate(batch) for _ in served[end]]
                 yield list(map(self.forest.path, batch)), asked, rows, [position[nodes[at]] - length for at in asked]
 
-    def _forward(
-        self, paths: list[list[int]], keep: int = 1, watchers: Sequence[tuple[Site, Callable[[Tensor], None]]] = ()
-    ) -> Tensor:
-        """The logits at the last `keep` positions. Our hooks come after any that the model has, edits first."""
-        architecture, forest = self._architecture, self.forest
-        changes = Changes([forest.edits[node] for path in paths for node in path], architecture)
+    @contextmanager
+    def _hooked(self, paths: list[list[int]], watchers: Sequence[Watcher] = ()) -> Iterator[None]:
+        """Our hooks come after any that the model has, edits first."""
+        architecture, shape = self._architecture, (len(paths), len(paths[0]))
+        changes = Changes([self.forest.edits[node] for path in paths for node in path], architecture)
 
         def edit(site: Site, _: Any, __: Any, output: Any) -> Any:
-            states = first_tensor(output).clone(memory_format=torch.contiguous_format)
-            changes.apply(*site, states.flatten(0, 1))
-            return (states, *output[1:]) if isinstance(output, tuple) else states
+            whole = first_tensor(output).clone(memory_format=torch.contiguous_format)
+            states = architecture.states_in(whole, site[1], *shape)
+            changes.apply(*site, rows := states.flatten(0, 1).clone())
+            states.copy_(rows.view_as(states))
+            return with_first(whole, output)
 
-        def watch(watcher: Callable[[Tensor], None], _: Any, __: Any, output: Any) -> None:
-            watcher(first_tensor(output))
+        def watch(site: Site, keep: Callable[[Tensor], None], _: Any, __: Any, output: Any) -> None:
+            keep(architecture.states_in(first_tensor(output).contiguous(), site[1], *shape))
 
-        ids = torch.tensor([[forest.token[node] for node in path] for path in paths], device=architecture.device)
         with ExitStack() as hooks:
             for site in changes.sites:
                 hooks.enter_context(architecture.module_at(*site).register_forward_hook(partial(edit, site)))
-            for site, watcher in watchers:
-                hooks.enter_context(architecture.module_at(*site).register_forward_hook(partial(watch, watcher)))
-            logits: Tensor = architecture.module(input_ids=ids, use_cache=False, logits_to_keep=keep).logits
-        return logits
+            for site, keep in watchers:
+                hooks.enter_context(architecture.module_at(*site).register_forward_hook(partial(watch, site, keep)))
+            yield
+
+    def _forward(self, paths: list[list[int]], keep: int = 1) -> Tensor:
+        return self._architecture.forward([[self.forest.token[node] for node in path] for path in paths], keep)
+
+
+def _stop(*_: Any) -> None:
+    raise _FarEnough

@@ -38,10 +38,18 @@ class _Differentiable(torch.autograd.Function):
 class _PackedLinear(nn.Module):
     """Holds its weight in oneDNN's layout only."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, layer: nn.Linear | Conv1D) -> None:
         super().__init__()
+        weight, bias = layer.weight.T if type(layer) is Conv1D else layer.weight, layer.bias
+        del layer.weight
+        self._emptied = [layer]  # in a list, so that it is no submodule
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _TYPICAL_ROWS)
         self.bias = None if bias is None else bias.detach()
+
+    def unpacked(self) -> nn.Module:
+        [layer], weight = self._emptied, self.weight.to_dense()
+        layer.weight = nn.Parameter(weight.T.contiguous() if type(layer) is Conv1D else weight, requires_grad=False)
+        return layer
 
     def forward(self, rows: Tensor) -> Tensor:
         if not rows.requires_grad:
@@ -50,12 +58,19 @@ class _PackedLinear(nn.Module):
         return product
 
 
+def unpack(block: nn.Module) -> None:
+    """Undo `pack`."""
+    for name, child in block.named_children():
+        if isinstance(child, _PackedLinear):
+            setattr(block, name, child.unpacked())
+        else:
+            unpack(child)
+
+
 def pack(block: nn.Module) -> None:
     """Replace a block's plain linear layers, in place."""
     for name, child in block.named_children():
-        if type(child) is nn.Linear:
-            setattr(block, name, _PackedLinear(child.weight, child.bias))
-        elif type(child) is Conv1D:
-            setattr(block, name, _PackedLinear(child.weight.T, child.bias))
+        if type(child) is nn.Linear or type(child) is Conv1D:
+            setattr(block, name, _PackedLinear(child))
         elif not hasattr(child, "base_layer"):  # an adapter may read the weight that it wraps
             pack(child)

@@ -10,9 +10,9 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from opclaims.engine.architecture import Architecture, first_tensor
+from opclaims.engine.architecture import Architecture, first_tensor, with_first
 from opclaims.engine.attention import KeysWritten, Memory
-from opclaims.engine.chunks import Chunk, Layout
+from opclaims.engine.chunks import Chunk, Packing
 from opclaims.engine.clean import CleanStates
 from opclaims.engine.forest import Forest
 from opclaims.engine.head import Head
@@ -33,17 +33,17 @@ class TreeRun(Run):
         super().__init__(architecture, forest)
         self._head, self._clean = head, clean
         self._memory = Memory(len(forest) + spare_slots, every_layer=spare_slots > 0)
-        self._layout = Layout(architecture, forest, self._memory, chunk_size)
+        self._packing = Packing(architecture, forest, self._memory, chunk_size)
         self._states: dict[Component, Tensor] = {}
 
     def reach(self, nodes: np.ndarray) -> None:
         self._advance(len(self._architecture.blocks), nodes)
 
     def logits(self, nodes: np.ndarray) -> Tensor:
-        return self._head.whole(self._states["residual"][self._layout.rows(nodes)])
+        return self._head.whole(self._states["residual"][self._packing.rows(nodes)])
 
     def select(self, nodes: np.ndarray, tokens: np.ndarray) -> Tensor:
-        return self._head.select(self._states["residual"], self._layout.rows(nodes), tokens)
+        return self._head.select(self._states["residual"], self._packing.rows(nodes), tokens)
 
     def capture(
         self, nodes: np.ndarray, layers: Sequence[int], components: Sequence[Component], into: np.ndarray
@@ -54,8 +54,10 @@ class TreeRun(Run):
         def keep(layer: int) -> None:
             for index in np.flatnonzero(np.equal(layers, layer)):
                 for states, component in zip(into, components, strict=True):
-                    rows = self._layout.rows(np.where(start <= layer + (component == "residual"), nodes, twins))
+                    rows = self._packing.rows(np.where(start <= layer + (component == "residual"), nodes, twins))
                     torch.from_numpy(states[index]).copy_(self._states[component][rows])
+                    if (scale := self._architecture.scale(component)) != 1:
+                        states[index] *= scale
 
         self._advance(max(layers) + 1, nodes, components, keep)
 
@@ -70,8 +72,8 @@ class TreeRun(Run):
         architecture = self._architecture
         self._check_forest()
         # Only prompts' tokens recur, and only their residual stream is kept.
-        recurring = not len(self._layout.slot) and set(watched) <= {"residual"}
-        stream, chunks, recalled, (places, depths) = self._layout.next_pass(
+        recurring = not len(self._packing.slot) and set(watched) <= {"residual"}
+        stream, chunks, recalled, (places, depths) = self._packing.next_pass(
             depth, read, self._clean if recurring else None
         )
         self.forest.seal()
@@ -115,7 +117,7 @@ class TreeRun(Run):
             self._clean.write(layer, chunk.places, {"residual": states, **self._memory.read(layer, chunk.rows)})
 
     def _hook(self, layer: int, component: Component, chunk: Chunk, module: Any, inputs: Any, output: Any) -> None:
-        written = first_tensor(output)[0]
+        written = first_tensor(output).view(-1, self._architecture.width)
         chunk.changes.apply(layer, component, written)
         if component in self._states:
             self._states[component][chunk.rows] = written
@@ -127,7 +129,7 @@ def _only_on(mlp: nn.Module, rows: Int[Tensor, "_"], states: Float[Tensor, "node
 
     def spread(_: Any, __: Any, output: Any) -> Any:
         whole = torch.zeros_like(states).index_copy_(0, rows, first_tensor(output)[0])[None]
-        return (whole, *output[1:]) if isinstance(output, tuple) else whole
+        return with_first(whole, output)
 
     with (
         mlp.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, rows], *inputs[1:])),

@@ -1,19 +1,21 @@
 """Networks that have learnt nothing, to set beside a model."""
 
 import copy
-from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, LlamaConfig
+from transformers import LlamaConfig
 
+from opclaims.engine.configs import loader_for
 from opclaims.twins import Twin
 
 _DEPTH = 3  # the fewest layers that have a band. Further sums of sums add nothing
 
 
-def config_in(folder: Path) -> Any:
-    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+def weightless_size(config: Any, kind: Twin, dtype: str) -> int:
+    """The bytes that a twin would take."""
+    with torch.device("meta"):
+        return int(twin_of(config, kind, dtype, 0).get_memory_footprint())
 
 
 def twin_of(config: Any, kind: Twin, dtype: str, seed: int) -> Any:
@@ -28,9 +30,11 @@ def twin_of(config: Any, kind: Twin, dtype: str, seed: int) -> Any:
 
 def untrained(config: Any, dtype: str, seed: int) -> Any:
     """A module on the CPU, with the random weights that training would start from. No other random state changes."""
+    unquantised = copy.deepcopy(config)
+    vars(unquantised).pop("quantization_config", None)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return AutoModelForCausalLM.from_config(copy.deepcopy(config), dtype=getattr(torch, dtype)).eval()
+        return loader_for(config).from_config(unquantised, dtype=getattr(torch, dtype)).eval()
 
 
 def word_sums(config: LlamaConfig, dtype: str, seed: int) -> Any:

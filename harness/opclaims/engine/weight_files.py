@@ -12,6 +12,7 @@ from opclaims.errors import ModelError, first_line
 from opclaims.stimuli.files import parse_json, read_text
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+PICKLED = ("pytorch_model.bin", "pytorch_model.bin.index.json")  # read only if there is neither of those
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -26,28 +27,36 @@ def weight_files(folder: Path) -> list[Path]:
     if not (config := folder / "config.json").is_file():
         return []
     named = read_config(config).get("transformers_weights")
-    present = [folder / name for name in ([named] if named else [SINGLE, INDEX]) if (folder / name).is_file()]
+    formats = [[named]] if named else [(SINGLE, INDEX), PICKLED]
+    present = next(filter(None, ([folder / at for at in names if (folder / at).is_file()] for names in formats)), [])
     if len(present) > 1:
-        raise _two_sets(folder, SINGLE, f"the shards that {INDEX} lists")
+        raise _two_sets(folder, present[0].name, f"the shards that {present[1].name} lists")
     if present and present[0].suffix == ".json":
         present += {folder / shard for shard in read_config(present[0]).get("weight_map", {}).values()}
     return sorted([config, *present]) if present else []
 
 
-def shapes(files: list[Path]) -> list[list[int]]:
-    found = []
-    for path in (path for path in files if path.suffix == ".safetensors"):
+def shapes(files: list[Path]) -> dict[str, list[int]]:
+    """Of each weight, by name. None is read."""
+    found: dict[str, list[int]] = {}
+    for path in (path for path in files if path.suffix != ".json"):
         try:
-            with safe_open(path, framework="pt") as file:
-                found += [file.get_slice(name).get_shape() for name in file.keys()]  # noqa: SIM118
-        except (SafetensorError, OSError) as error:
+            if path.suffix == ".safetensors":
+                with safe_open(path, framework="pt") as file:
+                    found |= {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+            else:
+                tensors = torch.load(path, map_location="meta", weights_only=True)
+                found |= {name: list(tensor.shape) for name, tensor in tensors.items()}
+        except (UnpicklingError, AttributeError):
+            raise ModelError(f"{path} is damaged, or holds more than weights, which is never unpickled") from None
+        except (SafetensorError, OSError, RuntimeError, EOFError) as error:
             raise ModelError(f"{path} is damaged: {first_line(error)}") from None
     return found
 
 
 def check_no_other_weights(folder: Path, files: list[Path]) -> None:
     """Many folders hold the same weights in both formats. A trainer may also have saved new ones in the other."""
-    for other in folder.glob("pytorch_model*.bin"):
+    for other in set(folder.glob("pytorch_model*.bin")).difference(files):
         with suppress(RuntimeError, UnpicklingError):  # no recent trainer writes a file that cannot be mapped
             theirs = torch.load(other, map_location="cpu", weights_only=True, mmap=True)
             for path in (path for path in files if path.suffix == ".safetensors"):
@@ -63,7 +72,4 @@ def alike(one: torch.Tensor, other: torch.Tensor) -> bool:
 
 
 def _two_sets(folder: Path, one: str, other: str) -> ModelError:
-    return ModelError(
-        f"{folder} holds two sets of weights: {one}, and {other}. Move away the one that you do not mean; "
-        "what stays must be safetensors"
-    )
+    return ModelError(f"{folder} holds two sets of weights: {one}, and {other}. Move away the one that you do not mean")

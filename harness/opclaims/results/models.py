@@ -8,6 +8,7 @@ from opclaims.catalog import registry
 from opclaims.catalog.papers import Paper
 from opclaims.errors import OpclaimsError
 from opclaims.names import safe, slug
+from opclaims.results.checkpoints import expanded
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -33,6 +34,7 @@ def model_folder(name: str) -> str:
 
 def choose_models(names: Sequence[str], copies_of: Sequence[str] = ()) -> list[ModelChoice]:
     """`copies_of` says, in order, which paper's model each local folder in `names` is a copy of."""
+    names = [each for name in names for each in ([name] if name == "paper" else expanded(name))]
     known = {name.lower(): name for name in registry.paper_models()}
     local = [name for name in names if _is_local(name)]
     if copies_of and len(copies_of) != len(local):

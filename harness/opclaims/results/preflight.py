@@ -34,14 +34,14 @@ def problems(models: Sequence[SavedModel]) -> Iterator[str]:
     for model in reachable:
         try:
             _ = model.setup
-            check_loadable(model.checkpoint, *model.device_and_dtype)
+            check_loadable(model.checkpoint, *model.device_and_dtype, model.spread)
         except OpclaimsError as error:
             yield f"{model.name}: {error}"
 
 
 def shape_of(model: SavedModel) -> tuple[int, int] | None:
     """Its depth and width, if they can be told without loading it. The loading will say what is wrong."""
-    from opclaims.engine.twins import config_in
+    from opclaims.engine.configs import config_in
 
     try:
         config = config_in(model.checkpoint.base.folder).get_text_config()

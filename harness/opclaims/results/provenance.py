@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.metadata import distribution, packages_distributions, version
+from importlib.metadata import distribution, distributions, packages_distributions, version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from opclaims.digests import digest, file_digest
 from opclaims.folders import PACKAGE
 
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "tokenizers", "torch", "transformers")
+_QUANTISERS = ("bitsandbytes", "compressed-tensors", "gptqmodel", "hqq", "optimum-quanto", "torchao")
 _EVERY_MEASUREMENT = (
     "opclaims.engine.load",
     "opclaims.stimuli.grid",
@@ -22,8 +23,9 @@ _EVERY_MEASUREMENT = (
 
 
 @cache
-def libraries(with_adapter: bool) -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES + ("peft",) * with_adapter}
+def libraries(with_adapter: bool = False, quantised: bool = False) -> dict[str, str]:
+    installed = [name for name in _QUANTISERS * quantised if any(distributions(name=name))]
+    return {name: version(name) for name in (*_LIBRARIES, *["peft"] * with_adapter, *installed)}
 
 
 def source_digest(modules: Iterable[str], files: Iterable[Path] = (), package: str = "") -> str:

@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
+from opclaims.engine import layouts
+from opclaims.engine.spreading import Spread
 from opclaims.errors import OpclaimsError
+from opclaims.folders import cache_folder
 from opclaims.results import provenance
 from opclaims.results.activations import disk_store
 from opclaims.results.cache import Cache
-from opclaims.results.code import code_digest
+from opclaims.results.code import code_digest, value_digest
 from opclaims.results.progress import Progress
 from opclaims.stimuli.tokens import Tokenizer
+from opclaims.terms import Executor
 from opclaims.twins import Twin
+from opclaims.writing import write_text
 
 if TYPE_CHECKING:
     from opclaims.engine.checkpoint import Checkpoint
@@ -35,6 +40,8 @@ class SavedModel:
     device: str | None = None
     dtype: str | None = None
     chunk_size: int | None = None
+    engine: Executor | None = None
+    spread: Spread | None = None
     worker: int = 0  # this process's place among the run's on this machine
     seed: int = 0
     rivals: list["SavedModel"] = field(default_factory=list, repr=False)  # never in memory together with it
@@ -67,7 +74,18 @@ class SavedModel:
     def setup(self) -> dict[str, Any]:
         """Everything but the data and the code that can change a measurement."""
         digests = self._attempt(lambda: self._digests() | {"tokenizer": self._tokenizer_files.tokenizer.digest})
-        return digests | _machinery(*self.device_and_dtype, self.checkpoint.is_adapter)
+        choices = {"engine": self.engine, "spread": self.spread and repr(self.spread), "layouts": _own_layouts()}
+        machinery = _machinery(*self.device_and_dtype, self.checkpoint)
+        return digests | machinery | {name: choice for name, choice in choices.items() if choice}
+
+    @property
+    def executor(self) -> str:
+        """The one that it had when it was last loaded, by this run or by one that filled the cache."""
+        return self._executor_note.read_text(errors="replace") if self._executor_note.is_file() else ""
+
+    @property
+    def _executor_note(self) -> Path:
+        return cache_folder() / "executors" / digest(self.setup)
 
     def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
         """A table, and whether it was measured before this study."""
@@ -100,7 +118,9 @@ class SavedModel:
             rival.release()
         gc.collect()  # the weights of a study that was dropped
         _ = self.setup
-        return _tuned(self._weights(), self.chunk_size, self.progress)
+        model = self._weights()
+        write_text(self._executor_note, model.executor + f", since {model.why_plain}" * bool(model.why_plain))
+        return _tuned(model, self.chunk_size, self.progress)
 
     def _digests(self) -> dict[str, str]:
         return self.checkpoint.digests
@@ -108,7 +128,7 @@ class SavedModel:
     def _weights(self) -> "Model":
         from opclaims.engine.load import load_model
 
-        return load_model(self.checkpoint, *self.device_and_dtype)
+        return load_model(self.checkpoint, *self.device_and_dtype, self.spread, self.engine)
 
     def _attempt[Value](self, work: Callable[[], Value]) -> Value:
         if not self.failure:
@@ -130,12 +150,10 @@ class _Twin(SavedModel):
         return {"weights": digest(self.kind, self.checkpoint.base.config(), self.seed, code)}
 
     def _weights(self) -> "Model":
-        from opclaims.engine.adoption import adopt
-        from opclaims.engine.twins import config_in, twin_of
+        from opclaims.engine.load import load_twin
 
-        device, dtype = self.device_and_dtype
-        module = twin_of(config_in(self.checkpoint.base.folder), self.kind, dtype, self.seed)
-        return adopt(module.requires_grad_(False).to(device))
+        folder, engine = self.checkpoint.base.folder, self.engine if self.kind is Twin.UNTRAINED else None
+        return load_twin(folder, self.kind, self.seed, *self.device_and_dtype, self.spread, engine)
 
 
 @dataclass
@@ -147,13 +165,15 @@ class ModelInMemory:
     progress: Progress
     chunk_size: int | None = None
     seed: int = 0
+    engine: Executor | None = None
+    executor = ""  # it depends on the hooks of the moment
 
     @property
     def subject(self) -> Subject:
         from opclaims.engine.adoption import adopt
 
         return Subject(
-            lambda: _tuned(adopt(self.module, borrowed=True), self.chunk_size, self.progress),
+            lambda: _tuned(adopt(self.module, borrowed=True, engine=self.engine), self.chunk_size, self.progress),
             lambda: Tokenizer(self.tokenizer),
             seed=self.seed,
         )
@@ -161,7 +181,7 @@ class ModelInMemory:
     @property
     def setup(self) -> dict[str, Any]:
         dtype = str(self.module.dtype).removeprefix("torch.")
-        return {"weights": "in memory", "tokenizer": "in memory"} | _machinery(str(self.module.device), dtype, False)
+        return {"weights": "in memory", "tokenizer": "in memory"} | _machinery(str(self.module.device), dtype)
 
     def stored(self, key: Callable[[], str], measure: Callable[[], bytes]) -> tuple[bytes, bool]:
         return measure(), False
@@ -176,10 +196,15 @@ class ModelInMemory:
         pass
 
 
-def _machinery(device: str, dtype: str, with_adapter: bool) -> dict[str, Any]:
+def _machinery(device: str, dtype: str, checkpoint: "Checkpoint | None" = None) -> dict[str, Any]:
     from opclaims.engine import devices
 
-    return {"dtype": dtype, "device": devices.describe(device), "libraries": provenance.libraries(with_adapter)}
+    needs = (checkpoint.is_adapter, "quantization_config" in checkpoint.base.config()) if checkpoint else ()
+    return {"dtype": dtype, "device": devices.describe(device), "libraries": provenance.libraries(*needs)}
+
+
+def _own_layouts() -> str:
+    return value_digest(layouts.registered) if layouts.registered else ""
 
 
 def _tuned(model: "Model", chunk_size: int | None, progress: Progress) -> "Model":

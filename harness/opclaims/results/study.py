@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO, get_args
 from weakref import WeakKeyDictionary
 
 from opclaims.catalog import registry
@@ -14,6 +14,7 @@ from opclaims.catalog.experiments import Experiment
 from opclaims.catalog.papers import Paper
 from opclaims.catalog.subject import Subject
 from opclaims.digests import digest
+from opclaims.engine.spreading import Spread
 from opclaims.errors import OpclaimsError
 from opclaims.folders import cache_folder
 from opclaims.judging.claims import Claim, claims_in
@@ -27,7 +28,7 @@ from opclaims.results.sources import ModelInMemory, SavedModel
 from opclaims.results.tables import Table, as_parquet, found_in
 from opclaims.stimuli.domains import Domain
 from opclaims.summaries import Found
-from opclaims.terms import Scale
+from opclaims.terms import Executor, Scale
 from opclaims.twins import Twin
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ class Study:
         device: str | None = None,
         dtype: str | None = None,
         chunk_size: int | None = None,
+        engine: Executor | None = None,
+        device_map: Any = None,
+        max_memory: Any = None,
         seed: int = 0,
         cache: bool = True,
         progress: TextIO | None = None,
@@ -57,6 +61,10 @@ class Study:
         """
         if not isinstance(seed, int) or not 0 <= seed < 2**31:
             raise OpclaimsError(f"the seed is a whole number from 0 to {2**31 - 1}, not {seed!r}")
+        if engine not in (None, *get_args(Executor)):
+            raise OpclaimsError(f"the engine is {' or '.join(get_args(Executor))}, not {engine!r}")
+        if (spread := Spread.parse(device_map, max_memory)) and device:
+            raise OpclaimsError("give a device or a device map, not both")
         self.seed, self._progress = seed, Progress(progress)
         self.source: SavedModel | ModelInMemory
         if isinstance(model, str | os.PathLike | ModelChoice):
@@ -65,16 +73,15 @@ class Study:
             self.choice = model if isinstance(model, ModelChoice) else _one_model(os.fspath(model))
             store = Cache(cache_folder(), "" if cache else run or uuid.uuid4().hex)
             tokenizer, base = (os.fspath(name) if name else None for name in (tokenizer, base))
-            self.source = SavedModel(
-                self.choice.name, store, self._progress, tokenizer, base, device, dtype, chunk_size, worker, seed
-            )
+            machinery = device, dtype, chunk_size, engine, spread
+            self.source = SavedModel(self.choice.name, store, self._progress, tokenizer, base, *machinery, worker, seed)
         else:
-            if not callable(tokenizer) or base or device or dtype:
+            if not callable(tokenizer) or base or device or dtype or spread:
                 raise OpclaimsError(
                     "a model in memory is measured as it is: give its tokenizer, and no device or dtype"
                 )
             self.choice = ModelChoice(f"{type(model).__name__} in memory")
-            self.source = ModelInMemory(model, tokenizer, self._progress, chunk_size, seed)
+            self.source = ModelInMemory(model, tokenizer, self._progress, chunk_size, seed, engine)
         if scale not in (None, *Scale):
             raise OpclaimsError(f"the scale is {' or '.join(Scale)}, not {scale!r}")
         self.scale = Scale(scale or ("paper" if self.choice.stands_for else "quick"))
@@ -213,7 +220,7 @@ def data_digest(domain: Domain, extras: Mapping[str, object]) -> str:
 
 def _one_model(name: str) -> ModelChoice:
     if len(choices := choose_models([name])) > 1:
-        raise OpclaimsError(f"a study is of one model; the papers' are {', '.join(each.name for each in choices)}")
+        raise OpclaimsError(f"a study is of one model, and {name} means {', '.join(at.name for at in choices)}")
     return choices[0]
 
 

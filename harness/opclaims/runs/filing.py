@@ -66,6 +66,7 @@ class Filing:
                 "file": path.relative_to(self._plan.folder).as_posix(),
                 "cached": table.cached,
                 "device": f"{table.provenance['dtype']} on {table.provenance['device']}",
+                "executor": study.source.executor,
                 "notes": notes,
             }
         )

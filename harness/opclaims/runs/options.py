@@ -16,16 +16,20 @@ Options = Mapping[str, Mapping[str, Any]]  # argparse's keywords, by name
 _MODEL: Options = {
     "model": {
         "action": "append",
-        "help": f"hub id, id@revision, local folder, or 'paper' (the papers' own); repeats (default: {DEFAULT_MODEL})",
+        "help": "hub id, id/subfolder, id@revision, folder, trainer's run, or 'paper' (the papers' own); "
+        f"repeats (default: {DEFAULT_MODEL})",
     },
     "as": {"action": "append", "metavar": "ID", "help": "the paper's model that a local folder is a copy of; repeats"},
     "base": {"metavar": "ID", "help": "an adapter's base model: hub id or folder (default: the one that it names)"},
     "tokenizer": {"help": "another tokenizer for the model: hub id or folder"},
     "scale": {"choices": list(map(str, Scale)), "help": "default: paper on a paper's model, else quick"},
     "seed": {"type": int, "metavar": "N", "help": "other noise, splits and resamples (default: 0)"},
-    "device": {"help": "cpu, cuda or cuda:N (default: a GPU if there is one)"},
+    "device": {"help": "cpu, cuda, cuda:N or mps (default: an NVIDIA GPU if there is one)"},
+    "device-map": {"metavar": "MAP", "help": "spread the model over GPUs, memory and disk: auto, or a JSON file"},
+    "max-memory": {"metavar": "LIST", "help": "what the device map may use, as in 0=20GB,cpu=60GB"},
+    "engine": {"choices": ["tree", "plain"], "help": "default: tree if the model passes its check, else plain hooks"},
     "dtype": {"choices": ["float32", "bfloat16", "float16"], "help": "default: bfloat16 on a GPU, float32 on a CPU"},
-    "chunk-size": {"type": int, "metavar": "N", "help": "tokens in one call to a layer (default: 512; on a GPU 16384)"},
+    "chunk-size": {"type": int, "metavar": "N", "help": "tokens in one call to a layer (default: 512; on a GPU 8192)"},
     "no-cache": {"action": "store_true", "help": "measure again"},
 }
 TOLERANCE: Options = {

@@ -52,9 +52,9 @@ class Plan:
         self.files = {name: path for name in extras if (path := options.get(name.replace("_", "-")))}
         for name, path in self.files.items():
             extras[name].read(path)  # now, so that a bad file stops the run before any measuring
-        settings: dict[str, Any] = {name: options.get(name) for name in ("tokenizer", "base", "device", "dtype")} | {
+        as_given = ("tokenizer", "base", "device", "dtype", "chunk-size", "engine", "device-map", "max-memory")
+        settings: dict[str, Any] = {name.replace("-", "_"): options.get(name) for name in as_given} | {
             "scale": self.baselines.other_scale(Scale(options["scale"]) if "scale" in options else None),
-            "chunk_size": options.get("chunk-size"),
             "seed": options.get("seed", 0),
         }
         self.studies = [

@@ -37,7 +37,7 @@ class Domain:
     @classmethod
     def of_file(cls, path: Path, stimuli: Stimuli, reading: str = "") -> "Domain":
         """A user's. `reading` tells apart two ways to read the same file."""
-        return cls(path.stem, stimuli, slug(path, reading))
+        return cls(path.absolute().name if path.is_dir() else path.stem, stimuli, slug(path, reading))
 
     @property
     def folder(self) -> str:
@@ -75,7 +75,7 @@ def grid_domain(name: str | Path, template: str | None = None, columns: Sequence
 def grid_domains(names: Sequence[str], template: str | None = None, columns: Sequence[str] = ()) -> list[Domain]:
     if (template or columns) and not any(is_table(Path(name)) for name in names):
         option = "--template" if template else "--columns"
-        raise DataError(f"{option} is for a CSV or TSV grid, and --domain names none. Other grids hold their own")
+        raise DataError(f"{option} is for a table, and --domain names none. Other grids hold their own")
     return [_grid_domain(name, template, columns) for name in names]
 
 

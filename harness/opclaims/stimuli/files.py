@@ -1,5 +1,6 @@
 """Read a user's text, TOML or JSON file, with errors that name the file and the place."""
 
+import io
 import json
 import unicodedata
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import chardet
 import tomlkit
 from pydantic import BaseModel, ValidationError
 from tomlkit.exceptions import TOMLKitError
@@ -15,6 +17,8 @@ from tomlkit.items import Date, DateTime, Float, Integer, Time
 from opclaims.errors import DataError
 
 MAX_MEGABYTES = 50
+# Those that Excel saves, with one for the Latin alphabet: a short table does not tell the others apart from it.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5")
 
 
 def check_size(path: Path, megabytes: int) -> None:
@@ -23,20 +27,26 @@ def check_size(path: Path, megabytes: int) -> None:
 
 
 def read_text(path: Path) -> str:
+    return plain_text(read_exactly(path))
+
+
+def plain_text(text: str) -> str:
     """Text that looks the same reads the same: accents are composed, and a no-break space is a space."""
-    return unicodedata.normalize("NFC", read_exactly(path).replace("\ufeff", "").replace("\xa0", " "))
+    return unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\xa0", " "))
 
 
 def read_exactly(path: Path) -> str:
     try:
         check_size(path, MAX_MEGABYTES)
-        text = path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read() if encoding else "\0"
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise DataError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
+        raise DataError(f"{path}: byte {error.start} is not {error.encoding}; save the file as UTF-8") from None
     if "\0" in text:
-        raise DataError(f"{path}: it holds null bytes, so it is not UTF-8 text; save the file as UTF-8")
+        raise DataError(f"{path}: it is not text in a known encoding; save the file as UTF-8")
     return text
 
 

@@ -1,12 +1,15 @@
-"""A grid: operands by operators, with an answer in every cell and the frames that turn a cell into a prompt."""
+"""A grid: operands by operators, with the answers that are known and the frames that turn a cell into a prompt."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
+from opclaims.errors import DataError
+from opclaims.figures import counted
 from opclaims.stimuli.base import Stimuli
+from opclaims.stimuli.gaps import check_gaps
 from opclaims.stimuli.guard import TokenizedGrid
 from opclaims.stimuli.templates import end_of_last_field, fields, fill
 from opclaims.stimuli.tokens import Tokenizer
@@ -44,7 +47,13 @@ class Grid(Stimuli):
 
     @property
     def operands(self) -> list[str]:
-        return list(self.answers)
+        """Those that have two answers or more. A single one can be swapped with nothing."""
+        return [operand for operand, answers in self.answers.items() if len(answers) > 1]
+
+    @property
+    def cells(self) -> list[tuple[str, str]]:
+        """Each operand and operator that has an answer."""
+        return [(operand, at) for operand in self.operands for at in self.operators if at in self.answers[operand]]
 
     @property
     def features(self) -> dict[str, bool]:
@@ -63,6 +72,8 @@ class Grid(Stimuli):
         return end_of_last_field(self._template(operator, frame), self._fields(operand))
 
     def continuation(self, operand: str, operator: str) -> str:
+        if operator not in self.answers[operand]:
+            raise DataError(f"{operand!r} has no answer for {operator!r}; a grid's `cells` are those that have one")
         answer = self.answers[operand][operator].rstrip()
         return " " + answer.lstrip() if self.space_before_answer else answer
 
@@ -73,9 +84,14 @@ class Grid(Stimuli):
         return self.model_copy(update={"frames": (self.rewording.frame,), "operators": phrases, "rewording": None})
 
     def outline(self) -> str:
-        operand, operator = self.operands[0], next(iter(self.operators))
+        operand, operator = self.cells[0]
         prompt, answer = self.prompt(operand, operator), self.answers[operand][operator]
-        size = f"{len(self.answers)} operands by the operators {', '.join(self.operators)}"
+        size = f"{len(self.operands)} operands by the operators {', '.join(self.operators)}"
+        if gaps := len(self.operands) * len(self.operators) - len(self.cells):
+            size += f", with {counted(gaps, 'gap')}"
+        if few := [repr(name) for name, answers in self.answers.items() if len(answers) < 2]:
+            some = ", ".join(few[:3]) + ", ..." * (len(few) > 3)
+            size += f"; {counted(len(few), 'operand')} with fewer than two answers left out ({some})"
         return f"{size}; the first prompt is {prompt!r}, and its answer {answer!r}"
 
     def diagnosis(self, tokenizer: Tokenizer) -> Iterator[str]:
@@ -91,6 +107,7 @@ class Grid(Stimuli):
             )
             for row, operand in enumerate(self.operands)
             for column, operator in enumerate(self.operators)
+            if operator in self.answers[operand]
         }
 
     def _template(self, operator: str, frame: int) -> str:
@@ -108,21 +125,34 @@ class Grid(Stimuli):
             raise ValueError(f"{names.most_common(1)[0][0]!r} appears twice")
         return given
 
+    @field_validator("answers", mode="before")
+    @classmethod
+    def _without_gaps(cls, given: Any) -> Any:
+        """An answer that is null or blank is none."""
+        if not (isinstance(given, dict) and all(isinstance(row, dict) for row in given.values())):
+            return given
+        return {
+            operand: {
+                operator: answer for operator, answer in row.items() if answer is not None and str(answer).strip()
+            }
+            for operand, row in given.items()
+        }
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for name, count, limit in (
-            ("operands", len(self.answers), MAX_OPERANDS),
+            ("operands with two answers or more", len(self.operands), MAX_OPERANDS),
             ("operators", len(self.operators), MAX_OPERATORS),
         ):
             if not 2 <= count <= limit:
                 raise ValueError(f"a grid has 2 to {limit} {name}, and this one has {count}")
-        if (swaps := len(self.answers) * len(self.operators) * (len(self.operators) - 1)) > MAX_SWAPS:
+        if (swaps := len(self.operands) * len(self.operators) * (len(self.operators) - 1)) > MAX_SWAPS:
             raise ValueError(f"its operands and ordered pairs make {swaps:,} cells, past the limit of {MAX_SWAPS:,}")
         for operand, answers in self.answers.items():
-            if missing := [operator for operator in self.operators if not answers.get(operator, "").strip()]:
-                raise ValueError(f"missing cell: operand {operand!r} has no answer for operator {missing[0]!r}")
             if unknown := answers.keys() - self.operators.keys():
                 raise ValueError(f"operand {operand!r} answers {min(unknown)!r}, which is not an operator")
+        if any(len(answers) < len(self.operators) for answers in self.answers.values()):
+            check_gaps(self.answers, self.operators)
         if self.syncretic and len(set(self.syncretic) & self.operators.keys()) != 2:
             raise ValueError("syncretic must name two of the operators")
         if self.rewording:
@@ -139,6 +169,6 @@ class Grid(Stimuli):
             for operator in self.operators:
                 if not (used := set(fields(self._template(operator, index)))):
                     raise ValueError(f"the template {frame!r} never mentions the operand, {{a}}")
-                for operand in self.answers:
+                for operand in self.operands:
                     if unknown := used - self._fields(operand).keys():
                         raise ValueError(f"the template {frame!r} uses {{{min(unknown)}}}, which {operand!r} lacks")

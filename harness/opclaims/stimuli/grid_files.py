@@ -1,5 +1,6 @@
-"""Read a grid from the project's TOML, a tidy or wide table, or the JSON of mpodeley/jspace-qwen."""
+"""Read a grid from the project's TOML, a table, a folder of relations, or the JSON of mpodeley/jspace-qwen."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,27 +11,47 @@ from opclaims.errors import DataError
 from opclaims.stimuli import wide_tables
 from opclaims.stimuli.files import check_size, parse_json, read_text, read_toml, validate
 from opclaims.stimuli.grid import DEFAULT_FRAME, MAX_OPERANDS, MAX_OPERATORS, Grid
-from opclaims.stimuli.tables import TABLE_SUFFIXES, Row, check_value, first_full_row, read_rows, row_naming, under
+from opclaims.stimuli.relation_files import from_relations
+from opclaims.stimuli.sheets import json_rows, workbook_rows
+from opclaims.stimuli.tables import Row, check_value, first_full_row, heading, read_rows, row_naming, under
 
 MAX_MEGABYTES = {".toml": 1}  # and 5 for any other format, which is quicker to parse
+_DELIMITED = (".csv", ".tsv", ".txt")
 _TIDY = ("operand", "operator", "answer")
+_OTHER_NAMES = (  # of a long table's three columns
+    re.compile("operand|subject|subj|sub(_label)?|entity|head|item"),
+    re.compile("operator|relation(_name)?|rel|predicate|property|attribute|variable"),
+    re.compile("answer|object|obj(_label)?|value|tail|target"),
+)
+_NAME_THEM = "name the columns of its operands, operators and answers with --columns"
 _AUTHORS_KINDS = {"arithmetic": "arithmetic", "logic": "logic", "arith_addN": "add-n"}
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES
+    """Any other grid holds its own prompts."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        return not (isinstance(content := _json_in(path), dict) and {"meta", "items"} & content.keys())
+    return path.suffix.lower() in (*_DELIMITED, ".xlsx")
 
 
 def read_grid(path: Path, template: str | None = None, columns: Sequence[str] = ()) -> Grid:
-    """For a table, `template` is the frame, and `columns` head the operands and then the operators of a wide one."""
+    """For a table, `template` is the frame, and `columns` head the operands and then the operators of a wide one, or
+    the operands, operators and answers of a long one."""
     check_size(path, MAX_MEGABYTES.get(path.suffix.lower(), 5))
+    if path.is_dir():
+        return validate(Grid, from_relations(path), path)
     if is_table(path):
         return validate(Grid, _from_table(path, template or DEFAULT_FRAME, columns), path)
     if path.suffix.lower() == ".toml":
         return validate(Grid, read_toml(path), path)
     if path.suffix.lower() == ".json":
         return validate(Grid, _from_authors(path), path)
-    raise DataError(f"{path}: a grid is a .toml, .csv, .tsv or .json file")
+    raise DataError(f"{path}: a grid is a .toml, .csv, .tsv, .xlsx or .json file, or a folder of relations")
+
+
+def _json_in(path: Path) -> Any:
+    check_size(path, 5)
+    return parse_json(read_text(path), path)
 
 
 class _Meta(BaseModel):
@@ -53,7 +74,7 @@ class _AuthorsFile(BaseModel):
 
 
 def _from_authors(path: Path) -> dict[str, Any]:
-    file = validate(_AuthorsFile, parse_json(read_text(path), path), path)
+    file = validate(_AuthorsFile, _json_in(path), path)
     return {
         "kind": _AUTHORS_KINDS.get(file.meta.domain, "relational"),
         "frames": file.meta.templates or [file.meta.template],
@@ -68,41 +89,72 @@ def _from_authors(path: Path) -> dict[str, Any]:
 def _from_table(path: Path, frame: str, columns: Sequence[str]) -> dict[str, Any]:
     answers: dict[str, dict[str, str]] = {}
     cells = _cells(path, columns, mid_sentence=frame == DEFAULT_FRAME)
-    for line, (operand, operator, answer) in cells:
+    for place, (operand, operator, answer) in cells:
         if not (operand and operator):
-            raise DataError(f"{path}, line {line}: no {'operator' if operand else 'operand'}")
-        if not answer:
-            raise DataError(f"{path}, line {line}: missing cell: {operand!r} has no answer for {operator!r}")
+            raise DataError(f"{path}, {place}: no {'operator' if operand else 'operand'}")
         for cell in (operand, answer):
-            check_value(cell, f"{path}, line {line}")
-        if (earlier := answers.setdefault(operand, {}).setdefault(operator, answer)) != answer:
+            check_value(cell, f"{path}, {place}")
+        own = answers.setdefault(operand, {})
+        if answer and (earlier := own.setdefault(operator, answer)) != answer:
             raise DataError(
-                f"{path}, line {line}: {operand!r} has two answers for {operator!r}, {earlier!r} and {answer!r}. "
-                f"A wide grid has one row an operand; a tidy one has the columns {', '.join(_TIDY)}"
+                f"{path}, {place}: {operand!r} has two answers for {operator!r}, {earlier!r} and {answer!r}. "
+                f"A wide table has one row an operand. If this is a long one, {_NAME_THEM}"
             )
     return {
         "frames": [frame],
         "operators": {operator: operator for _, (_, operator, _) in cells},
         "answers": answers,
         # Tokenizers join a space to the word after it, and many do not join it to a digit.
-        "space_before_answer": not (frame.endswith(" ") and any(row.cells[2][0].isdigit() for row in cells)),
+        "space_before_answer": not (frame.endswith(" ") and any(row.cells[2][:1].isdigit() for row in cells)),
     }
+
+
+def _rows_in(path: Path) -> list[Row]:
+    if path.suffix.lower() in _DELIMITED:
+        return read_rows(path)
+    return workbook_rows(path) if path.suffix.lower() == ".xlsx" else json_rows(_json_in(path), path)
 
 
 def _cells(path: Path, columns: Sequence[str], mid_sentence: bool) -> list[Row]:
     """Rows of operand, operator and answer."""
-    if len(rows := read_rows(path)) > MAX_OPERANDS * MAX_OPERATORS:
+    if len(rows := _rows_in(path)) > MAX_OPERANDS * MAX_OPERATORS:
         raise DataError(f"{path}: {len(rows):,} rows are past the limit of {MAX_OPERANDS:,} operands")
-    if not columns and (tidy := row_naming(rows, _TIDY)):
-        header, body = under(tidy, rows, path)
-        places = [header.names.index(name) for name in _TIDY]
-        return [Row(line, [row[place] for place in places]) for line, row in body]
-    if not columns and ("operator" in (first := first_full_row(rows)).names[1:] or "answer" in first.names):
-        raise DataError(f"{path}, line {first.line}: a tidy grid needs the columns {', '.join(_TIDY)}")
+    if long := _as_long(rows, columns, path):
+        return long
+    if not columns and ("operator" in (first := first_full_row(rows, path)).names[1:] or "answer" in first.names):
+        raise DataError(f"{path}, {first.place}: a long table needs the columns {', '.join(_TIDY)}; or {_NAME_THEM}")
     body, key, operators = wide_tables.as_chosen(rows, columns, path) if columns else wide_tables.as_found(rows, path)
+    if path.suffix.lower() in _DELIMITED and body:
+        _check_no_field_is_lost(rows, body, path)
     if mid_sentence and not columns:
         operators = dict(zip(operators, _without_heading_style(list(operators.values())), strict=True))
-    return [Row(line, [row[key], name, row[column]]) for line, row in body for column, name in operators.items()]
+    return [Row(place, [row[key], name, row[column]]) for place, row in body for column, name in operators.items()]
+
+
+def _as_long(rows: list[Row], columns: Sequence[str], path: Path) -> list[Row]:
+    """Under any names but its own, a table is long only if its operands recur, which a wide one's cannot."""
+    tidy = None if columns else row_naming(rows, _TIDY)
+    names = _TIDY if tidy else columns or _long_names(first_full_row(rows, path))
+    if len(set(map(heading, names))) != 3 or not all(names) or not (found := tidy or row_naming(rows, names)):
+        return []
+    header, body = under(found, rows, path)
+    chosen = [header.names.index(heading(name)) for name in names]
+    cells = [Row(place, [row[column] for column in chosen]) for place, row in body]
+    facts = {tuple(row.cells[:2]) for row in cells}
+    return cells if tidy or 1.5 * len({operand for operand, _ in facts}) <= len(facts) else []
+
+
+def _long_names(header: Row) -> list[str]:
+    return [name for usual in _OTHER_NAMES for name in list(filter(usual.fullmatch, header.names))[:1]]
+
+
+def _check_no_field_is_lost(rows: list[Row], body: list[Row], path: Path) -> None:
+    """In delimited text a gap keeps its separator. Where one is missing, the answers after it may have moved."""
+    lengths = {row.place: len(row.cells) for row in rows}
+    usual = max(lengths[row.place] for row in body)
+    for row in body:
+        if lengths[row.place] < usual and 1 < row.filled < len(row.cells):
+            raise DataError(f"{path}, {row.place}: it has fewer fields than other rows; a gap needs its separator too")
 
 
 def _without_heading_style(names: list[str]) -> list[str]:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import permutations
 from typing import TYPE_CHECKING, NamedTuple
 
-from opclaims.stimuli.tokens import Tokenizer, Tokens
+import numpy as np
+
+from opclaims.stimuli.tokens import Tokenizer, Tokens, merging
 
 if TYPE_CHECKING:
     from opclaims.stimuli.grid import Grid
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 _MIN_OPERATORS, _MIN_OPERANDS = 3, 3  # fewer leave the bootstrap nothing to resample
 _EXAMPLES = 3
+NO_TOKEN = -1
 _BARE_SPACE = "an answer starts with a bare space token"
 
 
@@ -36,36 +39,44 @@ class Cell(NamedTuple):
 
 
 class TokenizedGrid:
-    """Tables here are indexed [operand][operator]."""
+    """Tables here are indexed [operand][operator]. A gap has a prompt, and no answer."""
 
     def __init__(self, grid: "Grid", tokenizer: Tokenizer, frame: int = 0) -> None:
         self.grid, self.tokenizer = grid, tokenizer
         self.operands, self.operators = grid.operands, list(grid.operators)
         self._frame = frame
         self.texts = self._table(lambda operand, operator: grid.prompt(operand, operator, frame))
-        self.golds = self._table(lambda operand, operator: grid.answers[operand][operator].strip())
+        self.golds = self._table(lambda operand, operator: grid.answers[operand].get(operator, "").strip())
+        self.present = np.array([list(map(bool, row)) for row in self.golds])
         self.prompts: list[list[Tokens]] = [tokenizer.encode(row) for row in self.texts]
-        endings = self._table(grid.continuation)
-        self.answers = [tokenizer.continuations(*row) for row in zip(self.texts, endings, strict=True)]
-        self.first = [[answer[0] for answer in row] for row in self.answers]
-        self._blank = [[not text.strip() for text in tokenizer.decode([[at] for at in row])] for row in self.first]
+        self._endings = self._table(lambda name, at: grid.continuation(name, at) if at in grid.answers[name] else "")
+        self.answers = [tokenizer.tokens_after(*row) for row in zip(self.texts, self._endings, strict=True)]
+        self.answered = np.array([list(map(bool, row)) for row in self.answers])  # not where it merges into its prompt
+        self.first = [[answer[0] if answer else NO_TOKEN for answer in row] for row in self.answers]
+        starts = (tokenizer.decode([answer[:1] for answer in row]) for row in self.answers)
+        self._blank = self.answered & [[not text.strip() for text in row] for row in starts]
         self.pairs = list(permutations(range(len(self.operators)), 2))
-        self.all_cells = [Cell(*pair, operand) for pair in self.pairs for operand in range(len(self.operands))]
+        both = (np.flatnonzero(self.present[:, pair].all(1)).tolist() for pair in self.pairs)
+        self.all_cells = [Cell(*pair, at) for pair, own in zip(self.pairs, both, strict=True) for at in own]
         self.cells = [cell for cell in self.all_cells if not self.why_dropped(cell)]
 
     def why_dropped(self, cell: Cell, scored: int | None = None) -> str | None:
         """`scored` is another operand whose answer counts as the target."""
         source, target, operand = cell
         scored = operand if scored is None else scored
+        if NO_TOKEN in (self.first[operand][source], self.first[scored][target]):
+            return "an answer merges into the end of its prompt"
         if self.first[operand][source] == self.first[scored][target]:
             return "the two answers start with the same token"
-        if self._blank[operand][source] or self._blank[scored][target]:
+        if self._blank[operand, source] or self._blank[scored, target]:
             return _BARE_SPACE
         return None
 
     def remedy(self) -> str:
         """For a grid of which no cell is kept."""
-        if not any(map(any, self._blank)):
+        for operand, operator in np.argwhere(self.present & ~self.answered):
+            return merging(self.texts[operand][operator], self._endings[operand][operator])
+        if not self._blank.any():
             return "the two answers of each start with the same token. Use operators whose answers start differently"
         return (
             f"{_BARE_SPACE}, as numbers do under this tokenizer. End the frame with a space: for a table, "
@@ -90,7 +101,26 @@ class TokenizedGrid:
     @property
     def coverage(self) -> float:
         """The share of answers that are one token."""
-        return sum(len(answer) == 1 for row in self.answers for answer in row) / sum(map(len, self.answers))
+        return sum(len(answer) == 1 for row in self.answers for answer in row) / int(self.present.sum())
+
+    @property
+    def asked(self) -> list[Tokens]:
+        """The prompts of the cells that exist, row by row."""
+        return [self.prompts[operand][operator] for operand, operator in np.argwhere(self.present)]
+
+    def in_grid(self, values: np.ndarray) -> np.ndarray:
+        """From one for each prompt that is asked, to a table with NaN in the gaps."""
+        table = np.full((*self.present.shape, *values.shape[1:]), np.nan, values.dtype)
+        table[self.present] = values
+        return table
+
+    def next_operands(self, count: int) -> np.ndarray:
+        """[operand, operator, step]: in a ring, the operands after this one that have an answer for that operator."""
+        found, every = np.zeros((*self.present.shape, count), dtype=int), np.arange(len(self.operands))
+        for operator, answered in enumerate(self.answered.T):
+            ring = np.flatnonzero(answered) if answered.any() else every
+            found[:, operator] = ring[(np.searchsorted(ring, every, "right")[:, None] + np.arange(count)) % len(ring)]
+        return found
 
     def entity_positions(self) -> list[list[int]]:
         """The index of the operand's last token in each prompt."""

@@ -11,6 +11,7 @@ from typing import Any
 from opclaims.errors import DataError
 from opclaims.stimuli.files import parse_json, read_text, read_toml, validate
 from opclaims.stimuli.nli import Pair, Prompt
+from opclaims.stimuli.sheets import workbook_rows
 from opclaims.stimuli.tables import check_value, first_full_row, heading, read_rows, row_naming, under
 
 MAX_PAIRS = 50_000
@@ -20,7 +21,7 @@ MIN_PAIRS = 10  # of each operation: half of them must be enough to fit a rank-4
 DEFAULT_PROMPT = "six-shot"
 
 _JSON = (".jsonl", ".ndjson", ".json")
-_TABLES = (".csv", ".tsv")
+_TABLES = (".csv", ".tsv", ".xlsx")
 _REQUIRED = [name for name, field in Pair.model_fields.items() if field.is_required()]
 
 
@@ -28,7 +29,7 @@ def read_pairs(path: Path) -> tuple[Pair, ...]:
     """The pairs of one file, or of every data file in a folder, in name order."""
     files = [path]
     if path.is_dir():
-        visible = (file for file in path.iterdir() if not file.name.startswith("."))
+        visible = (file for file in path.iterdir() if not file.name.startswith((".", "~$")))
         files = sorted(file for file in visible if file.suffix.lower() in _JSON + _TABLES)
     pairs: list[Pair] = []
     homes: dict[tuple[str, ...], Path] = {}
@@ -73,16 +74,16 @@ def _records(path: Path, most: int) -> Iterable[tuple[str, Any]]:
         return items
 
     if path.suffix.lower() in _TABLES:
-        rows = read_rows(path)
+        rows = workbook_rows(path) if path.suffix.lower() == ".xlsx" else read_rows(path)
         if not (found := row_naming(rows, _REQUIRED)):
-            first = first_full_row(rows)
+            first = first_full_row(rows, path)
             missing = ", ".join(name for name in _REQUIRED if name not in first.names)
-            raise DataError(f"{path}, line {first.line}: the header is missing, or lacks {missing}")
+            raise DataError(f"{path}, {first.place}: the header is missing, or lacks {missing}")
         header, body = under(found, rows, path)
-        return ((f"line {line}", dict(zip(header.cells, cells, strict=True))) for line, cells in limited(body))
+        return ((place, dict(zip(header.cells, cells, strict=True))) for place, cells in limited(body))
     text = read_text(path)
     if path.suffix.lower() not in _JSON:
-        raise DataError(f"{path}: pairs come in a .jsonl, .json, .csv or .tsv file, or a folder of them")
+        raise DataError(f"{path}: pairs come in a .jsonl, .json, .csv, .tsv or .xlsx file, or a folder of them")
     if text.lstrip().startswith("["):
         return ((f"item {index}", record) for index, record in enumerate(limited(parse_json(text, path)), 1))
     lines = limited([(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()])

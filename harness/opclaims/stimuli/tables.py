@@ -4,14 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from opclaims.errors import DataError
 from opclaims.stimuli.files import read_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_CELLS = 2_000_000
 _MIN_COLUMNS = 3
 _RULE = re.compile(r":?-{2,}:?|:-:?|-:|={3,}|```\w*|")  # a cell of a line that Markdown draws
@@ -19,7 +18,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL|E
 
 
 class Row(NamedTuple):
-    line: int
+    place: str  # in words, such as "line 3"
     cells: list[str]
 
     @property
@@ -39,11 +38,19 @@ def heading(text: str) -> str:
 def read_rows(path: Path) -> list[Row]:
     """Every row that holds something, under whichever delimiter gives the most rows of one width."""
     text = read_text(path)
-    delimiter = max(",;\t|", key=lambda delimiter: _usual_width(_split(text[:100_000], delimiter, path))[::-1])
-    rows = _split(text, delimiter, path, strict=True)
-    if not _usual_width(rows)[1]:
-        raise DataError(f"{path}: expected a header and rows of at least {_MIN_COLUMNS} columns")
-    return rows
+    delimiter = max(",;\t|", key=lambda delimiter: usual_width(_split(text[:100_000], delimiter, path))[::-1])
+    return _split(text, delimiter, path, strict=True)
+
+
+def limited(rows: Iterable[Row], path: Path) -> list[Row]:
+    """Those that hold something, if their cells are not too many."""
+    kept, total = [], 0
+    for row in rows:
+        if (total := total + len(row.cells)) > MAX_CELLS:
+            raise DataError(f"{path}: more than the limit of {MAX_CELLS:,} cells")
+        if not all(map(_RULE.fullmatch, row.cells)):
+            kept.append(row)
+    return kept
 
 
 def row_naming(rows: list[Row], names: Collection[str]) -> Row | None:
@@ -52,9 +59,10 @@ def row_naming(rows: list[Row], names: Collection[str]) -> Row | None:
     return next((row for row in rows if row.filled >= _MIN_COLUMNS and wanted <= set(row.names)), None)
 
 
-def first_full_row(rows: list[Row]) -> Row:
+def first_full_row(rows: list[Row], path: Path) -> Row:
     """The first that is no title. It may lack its first cell, since a data frame's index is saved without a name."""
-    width, _ = _usual_width(rows)
+    if not (width := usual_width(rows)[0]):
+        raise DataError(f"{path}: expected a header and rows of at least {_MIN_COLUMNS} columns")
     start = Counter(_start(row) for row in rows if row.filled == width).most_common(1)[0][0]
     return next(row for row in rows if row.filled >= width - (_start(row) > start))
 
@@ -63,14 +71,14 @@ def under(header: Row, rows: list[Row], path: Path) -> tuple[Row, list[Row]]:
     """The header and its body, less empty columns and repeats of the header."""
     rows = rows[rows.index(header) :]
     used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
-    header, *body = (Row(line, [cells[at] if at < len(cells) else "" for at in used]) for line, cells in rows)
+    header, *body = (Row(place, [cells[at] if at < len(cells) else "" for at in used]) for place, cells in rows)
     counts = Counter(header.names)
     for column, name in enumerate(header.cells):
         if column and not name:
-            line, cells = next(row for row in body if row.cells[column])
-            raise DataError(f"{path}, line {line}: {cells[column]!r} stands in a column that has no header")
+            place, cells = next(row for row in body if row.cells[column])
+            raise DataError(f"{path}, {place}: {cells[column]!r} stands in a column that has no header")
         if counts[heading(name)] > 1 and name:
-            raise DataError(f"{path}, line {header.line}: the column {name!r} appears twice")
+            raise DataError(f"{path}, {header.place}: the column {name!r} appears twice")
     repeat = [cell.lower() for cell in header.cells]
     return header, [row for row in body if list(map(str.lower, row.cells)) != repeat]
 
@@ -82,23 +90,17 @@ def check_value(cell: str, place: str) -> None:
 
 def _split(text: str, delimiter: str, path: Path, strict: bool = False) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    rows, total = [], 0
     try:
-        for cells in filter(any, reader):
-            if (total := total + len(cells)) > MAX_CELLS:
-                raise DataError(f"{path}: more than the limit of {MAX_CELLS:,} cells")
-            if not all(_RULE.fullmatch(cell.strip()) for cell in cells):
-                rows.append(Row(reader.line_num, [cell.strip() for cell in cells]))
+        return limited((Row(f"line {reader.line_num}", list(map(str.strip, at))) for at in filter(any, reader)), path)
     except csv.Error as error:
         raise DataError(f"{path}, line {reader.line_num}: {error}") from None
-    return rows
 
 
 def _start(row: Row) -> int:
     return next(column for column, cell in enumerate(row.cells) if cell)
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
+def usual_width(rows: list[Row]) -> tuple[int, int]:
     """The commonest number of filled cells among rows wide enough to be data, and how many rows have it."""
     widths = Counter(width for row in rows if (width := row.filled) >= _MIN_COLUMNS)
     return widths.most_common(1)[0] if widths else (0, 0)

@@ -17,6 +17,11 @@ _DATE_CODES = {f"%{code}": datetime(2025, 1, 1).strftime(f"%{code}") for code in
 _DATE_CODES |= {"%-d": "1", "%-m": "1"}
 
 
+def merging(prompt: str, ending: str) -> str:
+    remedy = "; take the space off the end of the frame" if prompt.endswith(" ") else ""
+    return f"this tokenizer merges {ending!r} into the end of the prompt {prompt[-40:]!r}{remedy}"
+
+
 class Tokenizer:
     """A Hugging Face tokenizer, with its own rule about BOS, and never a closing EOS."""
 
@@ -47,14 +52,17 @@ class Tokenizer:
 
     def continuations(self, prompts: Sequence[str], endings: Sequence[str]) -> list[Tokens]:
         """Each ending's tokens as they fall after its prompt. Alone, Llama-style tokenizers put a space first."""
-        joined = self.encode([prompt + ending for prompt, ending in zip(prompts, endings, strict=True)], special=False)
-        found = []
-        for prompt, ending, head, whole in zip(prompts, endings, self.encode(prompts, False), joined, strict=True):
-            if whole[: len(head)] != head or len(whole) == len(head):
-                remedy = "; take the space off the end of the frame" if prompt.endswith(" ") else ""
-                raise DataError(f"this tokenizer merges {ending!r} into the end of the prompt {prompt[-40:]!r}{remedy}")
-            found.append(whole[len(head) :])
+        found = self.tokens_after(prompts, endings)
+        for prompt, ending, tokens in zip(prompts, endings, found, strict=True):
+            if not tokens:
+                raise DataError(merging(prompt, ending))
         return found
+
+    def tokens_after(self, prompts: Sequence[str], endings: Sequence[str]) -> list[Tokens]:
+        """As `continuations`, but none for an ending that merges into its prompt."""
+        joined = self.encode([prompt + ending for prompt, ending in zip(prompts, endings, strict=True)], special=False)
+        both = zip(self.encode(prompts, False), joined, strict=True)
+        return [whole[len(head) :] if whole[: len(head)] == head else () for head, whole in both]
 
     def token_at(self, text: str, character: int) -> int:
         """The index of the last token that covers a character."""

@@ -49,24 +49,22 @@ def as_chosen(rows: list[Row], columns: Sequence[str], path: Path) -> Wide:
     if len(set(map(heading, columns))) < max(len(columns), 3):
         raise DataError(f"{path}: --columns needs the operands' column and two or more operators', each once")
     if not (found := row_naming(rows, [name for name in columns if name])):
-        first = first_full_row(rows)
-        raise DataError(
-            f"{path}: no row has the headings {_listed(columns)}; line {first.line} has {_listed(first.cells)}"
-        )
+        first = first_full_row(rows, path)
+        raise DataError(f"{path}: no row has the headings {_listed(columns)}; {first.place} has {_listed(first.cells)}")
     header, body = under(found, rows, path)
     if heading(columns[0]) not in header.names:
-        raise DataError(f"{path}, line {header.line}: every column has a heading, so give that of the operands")
+        raise DataError(f"{path}, {header.place}: every column has a heading, so give that of the operands")
     operands, *operators = (header.names.index(heading(name)) for name in columns)
     return Wide(body, operands, dict(zip(operators, columns[1:], strict=True)))
 
 
 def as_found(rows: list[Row], path: Path) -> Wide:
-    first = first_full_row(rows)
-    if (named := row_naming(rows, ["operand"])) and named.line > first.line:
+    first = first_full_row(rows, path)
+    if (named := row_naming(rows, ["operand"])) and rows.index(named) > rows.index(first):
         raise _two_headers(first, named, path)
     header, body = under(named or first, rows, path)
     if not body:
-        raise DataError(f"{path}, line {header.line}: there is nothing under the header")
+        raise DataError(f"{path}, {header.place}: there is nothing under the header")
     if not named:
         _check_header(header, body, path)
     columns = {column: [row.cells[column] for row in body] for column in range(len(header.cells))}
@@ -75,16 +73,18 @@ def as_found(rows: list[Row], path: Path) -> Wide:
     operands = header.names.index("operand") if named else _operands(header, columns, path)
     _check_operands(body, operands, path)
     del columns[operands]
-    ticked = [column for column, values in columns.items() if set(map(str.lower, values)) <= _TICKS]
+    ticked = [column for column, values in columns.items() if set(map(str.lower, values)) <= {"", *_TICKS}]
     for column, values in columns.items():
         if doubt := _why_no_operator(header.names[column], values, column in ticked and len(ticked) < len(columns)):
             raise DataError(
-                f"{path}, line {header.line}: the column {header.cells[column] or column + 1!r} could be an operator "
+                f"{path}, {header.place}: the column {header.cells[column] or column + 1!r} could be an operator "
                 f"or a remark, since {doubt}. Remove it, or {_CHOOSE}"
             )
         if gap := next((row for row in body if _GAP.fullmatch(row.cells[column])), None):
-            place = f"{path}, line {gap.line}"
-            raise DataError(f"{place}: {gap.cells[column]!r} could be an answer or a gap. Fill it, or {_CHOOSE}")
+            place = f"{path}, {gap.place}"
+            raise DataError(
+                f"{place}: {gap.cells[column]!r} could be an answer or a gap. Fill or empty it, or {_CHOOSE}"
+            )
     return Wide(body, operands, {column: header.cells[column] for column in columns})
 
 
@@ -95,7 +95,7 @@ def _check_header(header: Row, body: list[Row], path: Path) -> None:
         raise _two_headers(header, other, path)
     if all(map(_MADE_UP.fullmatch, header.names[1:])) or not _marks_of_a_header(header, body) > recurs:
         raise DataError(
-            f"{path}, line {header.line}: {_listed(header.cells)} could be the header, or the header could be missing. "
+            f"{path}, {header.place}: {_listed(header.cells)} could be the header, or the header could be missing. "
             "Add one; or if this is it, head the operands' column `operand`"
         )
 
@@ -109,12 +109,12 @@ def _check_operands(body: list[Row], column: int, path: Path) -> None:
     for row, name in zip(body, names, strict=True):
         if name.startswith("#") or (row is body[-1] and re.fullmatch("(grand_)?totals?", name)):
             doubt = f"{row.cells[column]!r} could be an operand or a {'comment' if name[0] == '#' else 'sum'}"
-            raise DataError(f"{path}, line {row.line}: {doubt}. Remove it, or {_CHOOSE}")
+            raise DataError(f"{path}, {row.place}: {doubt}. Remove it, or {_CHOOSE}")
 
 
 def _two_headers(one: Row, other: Row, path: Path) -> DataError:
     return DataError(
-        f"{path}: the header could be line {one.line} ({_listed(one.cells)}) or line {other.line} "
+        f"{path}: the header could be {one.place} ({_listed(one.cells)}) or {other.place} "
         f"({_listed(other.cells)}). Remove the other, or {_CHOOSE}"
     )
 
@@ -123,7 +123,7 @@ def _marks_of_a_header(row: Row, below: list[Row]) -> int:
     """Usual headings, capitals throughout, and words that start unlike everything under them."""
     shouts = "".join(row.cells).isupper() and not any("".join(other.cells).isupper() for other in below)
     words = {column: cell for column, cell in enumerate(row.cells) if cell[:1].isalpha()}
-    unlike = sum(all(_start(other.cells[at]) != _start(word) for other in below) for at, word in words.items())
+    unlike = sum(_starts_unlike(word, [other.cells[at] for other in below]) for at, word in words.items())
     mixed = len({_start(word) for word in words.values() if not word.isupper()}) > 1  # as data are, and headers are not
     return _usual_headings(row) + shouts + max(0, unlike - mixed)
 
@@ -133,6 +133,10 @@ def _usual_headings(row: Row) -> int:
     names = row.names
     usual = {name for name in names if _OF_OPERANDS.fullmatch(name) or _OF_OPERATORS.fullmatch(name)}
     return len(usual) if len(usual) >= (2 if names[0] in ("", *usual) else 3) else 0
+
+
+def _starts_unlike(word: str, below: list[str]) -> bool:
+    return any(below) and all(_start(cell) != _start(word) for cell in below if cell)
 
 
 def _start(cell: str) -> tuple[bool, bool]:
@@ -154,7 +158,7 @@ def _operands(header: Row, columns: dict[int, list[str]], path: Path) -> int:
         described = _OF_OPERATORS.fullmatch(header.names[first]) and _OF_OPERANDS.fullmatch(header.names[column])
         if (numbers or described) and _are_names(other):
             raise DataError(
-                f"{path}, line {header.line}: the operands could be in the first column "
+                f"{path}, {header.place}: the operands could be in the first column "
                 f"({_listed([header.cells[first] or 'no heading', *values[:2]])}) or in {header.cells[column]!r}. "
                 f"Head their column `operand` and remove any index, or {_CHOOSE}"
             )
@@ -164,14 +168,17 @@ def _operands(header: Row, columns: dict[int, list[str]], path: Path) -> int:
 
 
 def _are_names(values: list[str]) -> bool:
-    return len(set(values)) == len(values) and not all(map(_NUMBER.fullmatch, values))
+    given = list(filter(None, values))
+    return len(set(given)) == len(given) and not all(map(_NUMBER.fullmatch, given))
 
 
 def _why_no_operator(name: str, values: list[str], ticked: bool) -> str | None:
     if not name or _BOOKKEEPING.fullmatch(name):
         return "its heading is usual for one" if name else "it has no heading"
-    if len(set(values)) == 1 and len(values) > 2:
-        return f"every row has {values[0]!r}"
+    if 2 * len(given := list(filter(None, values))) < len(values):
+        return "most rows leave it empty"
+    if len(set(given)) == 1 and len(given) > 2:
+        return f"every row has {given[0]!r}"
     if ticked:
         return "it alone holds only yes and no"
     odd = next(filter(_NO_ANSWER.fullmatch, values), None)

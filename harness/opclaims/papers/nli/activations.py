@@ -12,7 +12,7 @@ from opclaims.analysis.parallel import in_parallel
 from opclaims.analysis.resampling import Draws
 from opclaims.analysis.subspaces import Deltas
 from opclaims.catalog.subject import Arrays, Compute, Subject
-from opclaims.engine.architecture import INSEPARABLE
+from opclaims.engine.architecture import INSEPARABLE, NO_LENS
 from opclaims.engine.attribution import Unembedding
 from opclaims.engine.edits import Variant
 from opclaims.engine.model import Model
@@ -31,8 +31,9 @@ class Activations:
     """Besides `deltas`, `read` gives, with labels in the order of LABELS:
 
     clean/<layer>                 [pair, width]   the clean residual stream
+    logits                        [2, pair, label]       on clean and on corrupted prompts
     clean_lens                    [layer, pair, label]
-    lens, raw_lens                [layer, pair, label]   on corrupted prompts; the last layer's `lens` is the logits
+    lens, raw_lens                [layer, pair, label]   on corrupted prompts
     attention_share, mlp_share    [layer, pair, label]   direct attribution, on corrupted prompts
     other_share                   [1, pair, label]       that of the embedding and the biases
     """
@@ -48,19 +49,25 @@ class Activations:
         self.label_tokens = task.prompt.label_tokens(subject.tokenizer)
 
     def read(self, name: str) -> np.ndarray:
-        if name.startswith(("attention", "mlp", "other")) and not self._slices[0]("separable").all():
-            raise Unmeasurable(INSEPARABLE)
+        self._check(name)
         return np.concatenate([read(name) for read in self._slices], -2)
 
     @property
     def label_rows(self) -> Float[np.ndarray, "label width"]:
         """The labels' output embeddings."""
+        self._check("label_rows")
         return self._slices[0]("label_rows")
+
+    def _check(self, name: str) -> None:
+        if name.startswith(("attention", "mlp", "other")) and not self._slices[0]("separable").all():
+            raise Unmeasurable(INSEPARABLE)
+        if name.endswith(("lens", "_share", "_rows")) and not self._slices[0]("has_lens").all():
+            raise Unmeasurable(NO_LENS)
 
     @cached_property
     def predicted(self) -> Int[np.ndarray, "side pair"]:
         """The model's labels for the clean prompts and the corrupted ones."""
-        return np.stack([self.read(name)[-1].argmax(1) for name in ("clean_lens", "lens")])
+        return np.asarray(self.read("logits").argmax(-1))
 
     @property
     def answered(self) -> Bool[np.ndarray, "pair"]:
@@ -76,7 +83,7 @@ class Activations:
 
     @cached_property
     def depth(self) -> int:
-        return len(self.read("lens"))
+        return int(self._slices[0]("depth")[0])
 
     @property
     def depths(self) -> Float[np.ndarray, "layer"]:
@@ -136,18 +143,25 @@ def peaks(rows: pd.DataFrame, column: str) -> list[Site]:
 
 def _capture(model: Model, prompts: list[Tokens], label_tokens: list[int]) -> dict[str, np.ndarray]:
     """`prompts` are clean and corrupted in turn."""
-    unembedding, separable = Unembedding(model, label_tokens), model.architecture.separable
+    separable, has_lens = model.separable, model.architecture.has_lens
     components = COMPONENTS if separable else COMPONENTS[:1]
-    states = model.capture([Variant(prompt) for prompt in prompts], range(model.depth), components)
+    variants = [Variant(prompt) for prompt in prompts]
+    states = model.capture(variants, range(model.depth), components)
     clean, corrupted = states[:, :, ::2], states[:, :, 1::2]
     by_layer = dict(zip(components, corrupted - clean, strict=True), clean=clean[0])
-    return {
-        **{f"{name}/{layer}": array for name, own in by_layer.items() for layer, array in enumerate(own)},
-        "clean_lens": unembedding.lens(clean[0]),
-        "lens": unembedding.lens(corrupted[0]),
+    found = {f"{name}/{layer}": array for name, own in by_layer.items() for layer, array in enumerate(own)}
+    found |= {"depth": np.array([model.depth]), "separable": np.array([separable]), "has_lens": np.array([has_lens])}
+    if not has_lens:
+        logits = model.read(variants, [label_tokens] * len(variants)).logits
+        return found | {"logits": np.stack([logits[::2], logits[1::2]])}
+    unembedding = Unembedding(model, label_tokens)
+    lenses = np.stack([unembedding.lens(clean[0]), unembedding.lens(corrupted[0])])
+    return found | {
+        "logits": lenses[:, -1],
+        "clean_lens": lenses[0],
+        "lens": lenses[1],
         "raw_lens": unembedding.raw_lens(corrupted[0]),
         "label_rows": model.head.rows(np.array(label_tokens)),
-        "separable": np.array([separable]),
         **(_attributions(unembedding, *corrupted) if separable else {}),
     }
 

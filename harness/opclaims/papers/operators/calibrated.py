@@ -11,6 +11,7 @@ from opclaims.papers.operators.paradigm import CALIBRATED_DOSE, Band, PairVector
 from opclaims.papers.operators.readout import SHORT, Condition, measure
 from opclaims.papers.operators.summaries import by
 from opclaims.stimuli.grid import Grid
+from opclaims.stimuli.guard import Cell
 from opclaims.terms import Scale, Summary
 
 _TRANSFERS = {"heldout": "on held-out operands", "frames": "in other frames", "wording": "reworded"}
@@ -22,12 +23,14 @@ def calibrated(
     paradigm = Paradigm(subject, grid, band=layers)
     build, test = paradigm.halves()
     operands = paradigm.spread(scale.pick(6, None))
-    tables = [_arms("heldout", paradigm, dose * paradigm.vectors_from(build), test[: len(operands)])]
-    vectors = dose * paradigm.vectors
+    built, cells = paradigm.held_out(build, test[: len(operands)])
+    tables, vectors = [_arms("heldout", paradigm, dose * built, cells)], dose * paradigm.vectors
     for frame in range(1, len(grid.frames)):
-        tables.append(_arms("frames", Paradigm(subject, grid, frame, layers), vectors, operands).assign(frame=frame))
+        other = Paradigm(subject, grid, frame, layers)
+        tables.append(_arms("frames", other, vectors, other.cells_of(operands)).assign(frame=frame))
     if grid.rewording:
-        tables.append(_arms("wording", Paradigm(subject, grid.reworded(), band=layers), vectors, operands))
+        other = Paradigm(subject, grid.reworded(), band=layers)
+        tables.append(_arms("wording", other, vectors, other.cells_of(operands)))
     rows = pd.concat(tables, ignore_index=True)
     summary: Summary = paradigm.guard(test[: len(operands)])
     over, beyond = paradigm.over, "than on an unrelated prompt"
@@ -52,8 +55,8 @@ def calibrated(
     return Measurement(rows, summary)
 
 
-def _arms(name: str, paradigm: Paradigm, vectors: PairVectors, operands: Sequence[int]) -> pd.DataFrame:
-    edit, cells = paradigm.steer(vectors), paradigm.cells_of(operands)
+def _arms(name: str, paradigm: Paradigm, vectors: PairVectors, cells: Sequence[Cell]) -> pd.DataFrame:
+    edit = paradigm.steer(vectors)
     conditions = [
         Condition(
             {"transfer": name, "frame": 0, "arm": arm}, None if arm == "clean" else edit, cells, arm == "unrelated"

@@ -21,14 +21,13 @@ def competence(
 ) -> Measurement:
     paradigm = Paradigm(subject, after_the_space(grid, subject.tokenizer), band=layers)
     build, test = paradigm.halves()
-    cells, answers = paradigm.cells_of(test), np.unique(paradigm.first)
-    prompts = [Variant(prompt) for row in paradigm.prompts for prompt in row]
+    (vectors, cells), known = paradigm.held_out(build, test), np.argwhere(paradigm.answered)
+    answers = np.unique(own := np.array(paradigm.first)[paradigm.answered])
+    prompts = [Variant(paradigm.prompts[operand][operator]) for operand, operator in known]
     chosen = answers[paradigm.model.read(prompts, np.tile(answers, (len(prompts), 1))).logits.argmax(1)]
-    rows = swap_rows(paradigm, [Trial({}, dose * paradigm.vectors_from(build), cells, redraws=NOISE_DRAWS)])
+    rows = swap_rows(paradigm, [Trial({}, dose * vectors, cells, redraws=NOISE_DRAWS)])
     rows["donor"] = measure(paradigm, [Condition({}, patch(paradigm, "donor"), cells)]).margin
-    right = paradigm.over.items.rate(
-        chosen == np.ravel(paradigm.first), np.repeat(paradigm.operands, len(grid.operators)), len(chosen)
-    )
+    right = paradigm.over.items.rate(chosen == own, np.array(paradigm.operands)[known[:, 0]], len(chosen))
     summary = {
         **paradigm.guard(test),
         "clean_accuracy": RATE("the right answer leads the grid's other answers", right),
@@ -41,7 +40,7 @@ def competence(
 def after_the_space(grid: Grid, tokenizer: Tokenizer) -> Grid:
     """Put a space before the answer: in the prompt if the tokenizer makes it a token, else in the answer."""
     spaced = grid.model_copy(update={"space_before_answer": True})
-    starts = {token for row in TokenizedGrid(spaced, tokenizer).first for token in row}
-    if "".join(tokenizer.decode([[token] for token in starts])).strip():
+    starts = {answer[:1] for row in TokenizedGrid(spaced, tokenizer).answers for answer in row}
+    if "".join(tokenizer.decode(list(starts))).strip():
         return spaced
     return grid.model_copy(update={"space_before_answer": False, "frames": tuple(f"{frame} " for frame in grid.frames)})

@@ -55,7 +55,7 @@ def patch(paradigm: Paradigm, rung: str, at: Sequence[int] | None = None) -> Int
         "operand": lambda: mean + operand,
         "operator": lambda: mean + operator,
         "composed": lambda: mean + operand + operator,
-        "wrong_operand": lambda: mean + np.roll(operand, -1, 0) + operator,
+        "wrong_operand": lambda: mean + operand[paradigm.next_operands(1)[..., 0], 0] + operator,
         "leave_cell_out": lambda: factorization.leave_cell_out(states),
         "least_squares": lambda: factorization.leave_cell_out_least_squares(states),
         "donor": lambda: states,
@@ -101,7 +101,9 @@ def equivalence(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = No
     rows, summary = _ladder(paradigm, patches, [("composed", "donor")], scale.pick(64, None))
     rates = rows.groupby(["operand", "rung"], observed=True).says_target.mean().unstack()
     gaps = (rates.composed - rates.donor).to_numpy()
-    draws = paradigm.over.items.difference(gaps, rates.index, len(gaps) * len(paradigm.operators))
+    draws = paradigm.over.items.difference(
+        gaps, rates.index, int(paradigm.present[np.isin(paradigm.operands, rates.index)].sum())
+    )
     figure = RATE("the composed state's rate less a donor's, with operands weighted alike", draws)
     summary["composed_minus_donor_over_operands"] = bounded(figure, item_interval(gaps, level=0.90))
     return Measurement(rows, summary)

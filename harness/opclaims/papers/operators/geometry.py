@@ -25,12 +25,13 @@ def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None)
     paradigm = Paradigm(subject, grid, band=layers)
     positions: dict[str, Position] = {"query": QUERY, "entity": ENTITY, "operand_token": paradigm.entity_positions()}
     cells = pd.MultiIndex.from_product([paradigm.operands, paradigm.operators], names=["operand", "operator"])
+    cells = cells[paradigm.present.ravel()]
     summary: Summary = paradigm.guard(paradigm.spread(None))
     summary["middle_layer"] = FIXED.exact("the band's middle layer", paradigm.middle)
     planes, over = [], paradigm.over.items
     for name, position in positions.items():
         states = paradigm.states([paradigm.middle], position)[:, :, 0].astype(float)
-        points = principal_plane(states.reshape(len(cells), -1))
+        points = principal_plane(states[paradigm.present])
         planes.append(cells.to_frame(index=False).assign(position=name, x=points[:, 0], y=points[:, 1]))
         shares = factorization.shares(over.mean(factorization.squares(states), paradigm.operands))
         figures = {term: SHARE(f"the {term}'s share of the variance", draws) for term, draws in shares.items()}
@@ -43,17 +44,17 @@ def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None)
 
 def _at_query(paradigm: Paradigm) -> Summary:
     states, over = paradigm.states([paradigm.middle])[:, :, 0].astype(float), paradigm.over.items
-    rows = states.mean(1)
 
     def extremes(kept: np.ndarray) -> list[float]:
-        angles = principal_angles(rows[kept], states[kept].mean(0))
+        whole = factorization.filled(states[kept])
+        angles = principal_angles(whole.mean(1), whole.mean(0))
         return [angles.min(), angles.max()]
 
     smallest, largest = over.jackknife(extremes, paradigm.operands).T
     # Each cell predicted without itself: by its operator's mean, and by the additive fit.
-    alone = (states - states.mean(0)) / (1 - 1 / len(states))
+    alone = (states - np.nanmean(states, 0)) / (1 - 1 / paradigm.present.sum(0))[:, None]
     both = states - factorization.leave_cell_out_least_squares(states)
-    errors = [np.square(error).sum((1, 2)) for error in (alone, both)]
+    errors = [np.nansum(np.square(error), (1, 2)) for error in (alone, both)]
     removed = (errors[0] - errors[1]) / errors[0].mean()
     helps = SHARE("the share of held-out error that the operand's term removes", over.mean(removed, paradigm.operands))
     return {
@@ -66,18 +67,16 @@ def _at_query(paradigm: Paradigm) -> Summary:
 def _directions(paradigm: Paradigm) -> Summary:
     states, shared = paradigm.states(), paradigm.grid.syncretic
     directions, effect = factorization.directions(states), factorization.factorize(states).operator[0]
-    centred = states - states.mean(1, keepdims=True)
-    total, pair = centred.sum(0, dtype=float), [paradigm.operators.index(name) for name in shared or ()] or [0, 1]
+    fit, pair = factorization.Fit(states), [paradigm.operators.index(name) for name in shared or ()] or [0, 1]
 
     def shape(kept: np.ndarray) -> list[float]:
-        """Each of these ignores the directions' scale, so a sum serves for their mean."""
-        summed = total - centred[~kept].sum(0)
-        joined = summed.reshape(len(summed), -1)
+        fitted = fit.directions(~kept).astype(float)
+        joined = fitted.reshape(len(fitted), -1)
         steps = unit(np.diff(joined, axis=0))
         return [
             top_component_share(joined),
             (steps[1:] * steps[:-1]).sum(1).min(initial=1),
-            cosines(summed.mean(1))[*pair],
+            cosines(fitted.mean(1))[*pair],
         ]
 
     collinearity, least_step, syncretic = paradigm.over.items.jackknife(shape, paradigm.operands).T

@@ -25,7 +25,8 @@ def labellings(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
     variants = [
         Variant(prompt, (edit,)) for edit in edits for operand in operands for prompt in paradigm.prompts[operand]
     ]
-    tokens = [paradigm.first[operand] for _ in edits for operand in operands for _ in range(count)]
+    first = np.maximum(paradigm.first, 0)  # what is read for a gap is never used
+    tokens = [first[operand] for _ in edits for operand in operands for _ in range(count)]
     logits = np.zeros((count, count, len(operands), count, count))  # from, to, operand, prompt, answer
     logits[*np.array(paradigm.pairs).T] = paradigm.model.read(variants, tokens).logits.reshape(-1, *logits.shape[2:])
 
@@ -51,7 +52,8 @@ def answer_vector(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = 
     """The operator vectors beside the norm-matched difference of the answers' mean output embeddings."""
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(6, None))
-    embeddings = paradigm.model.head.rows(np.array(paradigm.first)).mean(0)
+    known = (np.array(paradigm.first)[own, at] for at, own in enumerate(paradigm.answered.T))
+    embeddings = np.stack([paradigm.model.head.rows(own).sum(0) / max(1, len(own)) for own in known])
     kinds = {
         "operator": paradigm.vectors,
         "answers": matched(paradigm.differences(embeddings[:, None]), paradigm.vectors),

@@ -25,7 +25,7 @@ def marker(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -
     paradigm = Paradigm(subject, grid, band=layers)
     first, second = map(paradigm.operators.index, grid.syncretic or ())
     third = next(at for at in range(len(paradigm.operators)) if at not in (first, second))
-    sharing = [operand for operand, row in enumerate(paradigm.golds) if row[first] == row[second]]
+    sharing = [operand for operand, row in enumerate(paradigm.golds) if row[first] == row[second] != ""]
     summary: Summary = {
         **paradigm.guard(paradigm.spread(None)),
         "sharing_operands": FIXED.exact("operands with one word for both operators", len(sharing)),

@@ -10,7 +10,7 @@ CLASSES = ("target", "source", "other_operand", "other_relation", "unmatched")
 
 def contains(text: str, answer: str) -> bool:
     """The paper's rule, under which "euro" is in "Europe"."""
-    return answer.lower() in text.lower()
+    return bool(answer) and answer.lower() in text.lower()
 
 
 def contains_word(text: str, answer: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from opclaims.analysis.factorization import directions
+from opclaims.analysis import factorization
 from opclaims.analysis.resampling import generator
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import MARGIN, about
@@ -36,8 +36,7 @@ def permuted(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, 
     """Directions rebuilt after shuffling the operator labels of each operand."""
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(12, None))
-    states = paradigm.states()
-    centred = states - states.mean(1, keepdims=True)
+    centred = factorization.centred(paradigm.states())
 
     def relabelled(seed: int) -> PairVectors:
         orders = _orders(len(centred), len(paradigm.operators), seed)
@@ -124,7 +123,7 @@ def _orders(count: int, operators: int, seed: int) -> list[list[int]]:
 
 def _spans(paradigm: Paradigm) -> np.ndarray:
     """An orthonormal basis of the operators' directions at each layer."""
-    independent = directions(paradigm.states())[:-1]  # they sum to zero
+    independent = factorization.directions(paradigm.states())[:-1]  # they sum to zero
     spans: np.ndarray = np.linalg.qr(independent.transpose(1, 2, 0)).Q.swapaxes(1, 2).copy()
     return spans
 

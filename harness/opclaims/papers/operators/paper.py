@@ -52,9 +52,12 @@ PAPER = Paper(
     models=MODELS,
     domains=_domains,
     options={
-        "domain": {"action": "append", "help": "a shipped grid or a file; repeats (default: all shipped)"},
-        "template": {"help": f"the frame for a CSV or TSV grid (default: {DEFAULT_FRAME!r})"},
-        "columns": {"metavar": "A,B,C", "help": "a wide table's headings: the operands', then each operator's"},
+        "domain": {"action": "append", "help": "a shipped grid, file or folder; repeats (default: all shipped)"},
+        "template": {"help": f"the frame for a table (default: {DEFAULT_FRAME!r})"},
+        "columns": {
+            "metavar": "A,B,C",
+            "help": "a table's headings: the operands', then each operator's, or a long one's operators' and answers'",
+        },
     },
     read=grid_domain,
     experiments=[

@@ -14,6 +14,7 @@ from opclaims.kinds import FIXED
 from opclaims.papers.operators import bands
 from opclaims.papers.operators.splits import spread
 from opclaims.papers.operators.summaries import OverOperands
+from opclaims.stimuli.gaps import linked
 from opclaims.stimuli.grid import Grid
 from opclaims.stimuli.guard import Cell, TokenizedGrid
 from opclaims.terms import Summary
@@ -45,16 +46,16 @@ class Paradigm(TokenizedGrid):
     def states(
         self, at: Sequence[int] | None = None, position: Position = QUERY
     ) -> Float[np.ndarray, "operand operator layer width"]:
-        """Clean states at the given layers, by default the band."""
-        shape = (len(self.operands), len(self.operators))
+        """Clean states at the given layers, by default the band. A gap's are NaN."""
+        shape, present = self.present.shape, self.present
         sampled = sorted({*bands.sampled(self.model.depth), *self.band})
 
         def capture() -> dict[str, np.ndarray]:
-            variants = [Variant(prompt) for row in self.prompts for prompt in row]
-            [found] = self.model.capture(variants, sampled, positions=np.broadcast_to(position, shape).ravel().tolist())
-            return {str(layer): states.reshape(*shape, -1) for layer, states in zip(sampled, found, strict=True)}
+            places = np.broadcast_to(position, shape)[present].tolist()
+            [found] = self.model.capture(list(map(Variant, self.asked)), sampled, positions=places)
+            return {str(layer): self.in_grid(states) for layer, states in zip(sampled, found, strict=True)}
 
-        read = self._subject.arrays((self.prompts, position, sampled), capture)
+        read = self._subject.arrays((self.prompts, present.tolist(), position, sampled), capture)
         return np.stack([read(str(layer)) for layer in at or self.band], 2)
 
     @cached_property
@@ -62,8 +63,12 @@ class Paradigm(TokenizedGrid):
         """v(target) - v(source) over the band, from every operand."""
         return self.differences(factorization.directions(self.states()))
 
-    def vectors_from(self, operands: Sequence[int]) -> PairVectors:
-        return self.differences(factorization.directions(self.states()[list(operands)]))
+    def held_out(self, build: Sequence[int], test: Sequence[int]) -> tuple[PairVectors, list[Cell]]:
+        """Vectors from the first operands, and the others' cells, but for pairs that the first do not link."""
+        rows = [np.flatnonzero(self.present[operand]).tolist() for operand in build]
+        reach = [linked(operator, rows) for operator in range(len(self.operators))]
+        cells = [cell for cell in self.cells_of(test) if cell.target in reach[cell.source]]
+        return self.differences(factorization.directions(self.states()[list(build)])), cells
 
     def differences(self, directions: Float[np.ndarray, "operator layer width"]) -> PairVectors:
         return np.stack([directions[target] - directions[source] for source, target in self.pairs])
@@ -95,9 +100,10 @@ class Paradigm(TokenizedGrid):
 
     def guard(self, operands: Sequence[int]) -> Summary:
         """How much data a verdict rests on."""
+        chosen = set(operands)
         counts = {
             "kept": len(self.cells_of(operands)),
-            "total": len(self.pairs) * len(operands),
+            "total": sum(cell.operand in chosen for cell in self.all_cells),
             "operands": len(operands),
             "operators": len(self.operators),
         }

@@ -47,7 +47,7 @@ def measure(paradigm: Paradigm, conditions: Sequence[Condition], generate: int =
     first, count = np.array(paradigm.first), len(paradigm.operands)
     tokens = [first[scored, target], first[operand, source]]
     if generate:
-        tokens += [first[(operand + step) % count, target] for step in range(1, min(count, 1 + _RIVALS))]
+        tokens += list(first[paradigm.next_operands(min(count - 1, _RIVALS))[operand, target].T, target])
     reading = paradigm.model.read(
         variants(paradigm, conditions), np.stack(tokens, 1), rank=generate > 0, divergence=kl, generate=generate
     )
@@ -70,9 +70,14 @@ def forced_choice(paradigm: Paradigm, conditions: Sequence[Condition]) -> dict[s
     """Columns for `measure`'s rows: the target's mean token log-probability, and whether it beats the operand's
     other answers."""
     _, target, operand = np.array([cell for condition in conditions for cell in condition.cells]).T
-    repeated = [variant for variant in variants(paradigm, conditions) for _ in paradigm.operators]
-    answers = [answer for row in operand for answer in paradigm.answers[row]]
-    scores = paradigm.model.log_probabilities(repeated, answers).reshape(len(operand), -1)
+    known = paradigm.answered[operand]
+    repeated = [
+        variant for variant, own in zip(variants(paradigm, conditions), known.sum(1), strict=True) for _ in range(own)
+    ]
+    scores = np.full(known.shape, -np.inf)
+    scores[known] = paradigm.model.log_probabilities(
+        repeated, [at for row in operand for at in paradigm.answers[row] if at]
+    )
     words = np.char.lower(paradigm.golds)
     return {
         "target_logprob": scores[np.arange(len(target)), target],
@@ -81,11 +86,11 @@ def forced_choice(paradigm: Paradigm, conditions: Sequence[Condition]) -> dict[s
 
 
 def _texts(paradigm: Paradigm, cells: list[Cell], generated: np.ndarray) -> dict[str, Sequence[object]]:
-    golds, texts = paradigm.golds, paradigm.tokenizer.decode(generated.tolist())
+    golds, texts, others = paradigm.golds, paradigm.tokenizer.decode(generated.tolist()), paradigm.next_operands(1)
     answers = {
         "target": [golds[operand][target] for _, target, operand in cells],
         "source": [golds[operand][source] for source, _, operand in cells],
-        "other": [golds[(operand + 1) % len(golds)][target] for _, target, operand in cells],
+        "other": [golds[others[operand, target, 0]][target] for _, target, operand in cells],
     }
     columns: dict[str, Sequence[object]] = {"text": texts}
     for name, wanted in answers.items():

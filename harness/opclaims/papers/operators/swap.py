@@ -5,6 +5,7 @@ import pandas as pd
 
 from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.extremes import least, positive
+from opclaims.analysis.factorization import filled
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, MARGIN, ORDER, SHARE, about
 from opclaims.papers.operators.effects import Effect, least_flipped_share, pair_means
@@ -21,7 +22,7 @@ def swap(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, laye
     rows = swap_rows(paradigm, [Trial({}, vectors, paradigm.cells, redraws=NOISE_DRAWS)])
     elsewhere = Condition({}, paradigm.steer(vectors), paradigm.cells, unrelated=True)
     rows["unrelated"] = measure(paradigm, [elsewhere]).margin
-    sources = paradigm.states()[0, [source for source, _ in paradigm.pairs]]
+    sources = filled(paradigm.states())[0, [source for source, _ in paradigm.pairs]]
     summary = {
         **paradigm.guard(paradigm.spread(None)),
         **Effect.of(over, rows).figures(rows),
@@ -45,7 +46,8 @@ def swap(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, laye
 def heldout(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE, layers: Band = None) -> Measurement:
     paradigm = Paradigm(subject, grid, band=layers)
     build, test = paradigm.halves()
-    trial = Trial({}, dose * paradigm.vectors_from(build), paradigm.cells_of(test), redraws=NOISE_DRAWS)
+    vectors, cells = paradigm.held_out(build, test)
+    trial = Trial({}, dose * vectors, cells, redraws=NOISE_DRAWS)
     rows = swap_rows(paradigm, [trial])
     rows["in_sample"] = measure(paradigm, [Condition({}, paradigm.steer(dose * paradigm.vectors), trial.cells)]).margin
     found = Effect.of(paradigm.over, rows)

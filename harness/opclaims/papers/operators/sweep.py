@@ -32,7 +32,7 @@ def sweep(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE) -> 
     read = (paradigm.states([layer])[:, :, 0] for layer in effects)
     squares, right = zip(*((factorization.squares(states), _decoded(states)) for states in read), strict=True)
     share = np.stack([factorization.shares(over.mean(each, paradigm.operands))["operator"] for each in squares], 1)
-    accuracy = over.rate(np.stack(right, 1), paradigm.operands, len(paradigm.operands) * len(paradigm.operators))
+    accuracy = over.rate(np.stack(right, 1), paradigm.operands, int(paradigm.present.sum()))
     (most_share, share_depth), (most_contrast, contrast_depth) = peak(share, depths), peak(contrast, depths)
     summary = {
         **paradigm.guard(operands),
@@ -69,8 +69,12 @@ def layer_trials(paradigm: Paradigm, operands: list[int], dose: float) -> list[T
 
 
 def _decoded(states: np.ndarray) -> np.ndarray:
-    """Each operand's accuracy, by nearest cosine to directions built without it, after subtracting its own mean."""
-    centred = states - states.mean(1, keepdims=True)
-    similarity = unit(centred) @ unit(centred.sum(0) - centred).swapaxes(1, 2)
-    accuracy: np.ndarray = np.mean(similarity.argmax(-1) == np.arange(states.shape[1]), 1)
+    """Each operand's accuracy, by nearest cosine to directions built without it, after subtracting its own mean.
+
+    The choice is among the operators that it has.
+    """
+    fit = factorization.Fit(states)
+    others = fit.centre(np.stack([fit.directions([operand]) for operand in range(len(states))]))
+    similarity = np.where(fit.present[:, None], unit(fit.centred) @ unit(others).swapaxes(1, 2), -np.inf)
+    accuracy: np.ndarray = np.mean(similarity.argmax(-1) == np.arange(states.shape[1]), 1, where=fit.present)
     return accuracy

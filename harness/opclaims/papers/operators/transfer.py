@@ -1,10 +1,12 @@
 """Section 4.5: directions built on some operands, one frame or one wording, and tested on another."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
 from opclaims.analysis.extremes import span
-from opclaims.analysis.factorization import directions
+from opclaims.analysis.factorization import Fit
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.engine.edits import Edit
 from opclaims.kinds import COUNT, FIXED, MARGIN, ORDER, RATE, about
@@ -26,19 +28,16 @@ def partitions(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE
     paradigm = Paradigm(subject, grid, band=layers)
     operands = paradigm.spread(scale.pick(12, None))
     splits = [paradigm.halves(), *(shuffled_halves(paradigm.spread(None), seed) for seed in _SEEDS)]
-    trials = [
-        Trial({"split": str(index)}, dose * paradigm.vectors_from(build), paradigm.cells_of(test[: len(operands)]))
-        for index, (build, test) in enumerate(splits)
-    ]
+    built = (paradigm.held_out(build, test[: len(operands)]) for build, test in splits)
+    trials = [Trial({"split": str(index)}, dose * vectors, cells) for index, (vectors, cells) in enumerate(built)]
     rows = swap_rows(paradigm, trials)
     results = [Effect.of(paradigm.over, part) for part in by(rows, "split").values()]
 
-    states = paradigm.states()
-    total, count = directions(states) * len(states), len(states)
-    own = states - states.mean(1, keepdims=True)
+    fit = Fit(paradigm.states())
+    without = cache(lambda operand: fit.directions([operand]))
 
     def without_its_operand(cell: Cell) -> Edit:
-        rest = (total - own[cell.operand]) / (count - 1)
+        rest = without(cell.operand)
         return Edit("add", paradigm.band, dose * (rest[cell.target] - rest[cell.source]))
 
     left_out = measure(

@@ -74,9 +74,9 @@ def lens_geometry(subject: Subject, grid: Grid, scale: Scale, lens_text: list[st
     def alike(grid: np.ndarray, kept: np.ndarray) -> float:
         return float(np.abs(cosines(directions(grid[kept]))[above]).mean())
 
-    for name, states in lenses.states([prompt for row in tokens.prompts for prompt in row]).items():
+    for name, states in lenses.states(tokens.asked).items():
         summed = sum(lenses.vocabulary.lens(layer) for layer in states[lenses.bands["workspace"]])
-        logits = np.reshape(summed, (len(tokens.operands), len(tokens.operators), -1))
+        logits = tokens.in_grid(np.asarray(summed))
         found[name] = cosines(directions(logits))[above]
         draws = Resampler(subject.seed).jackknife(partial(alike, logits), tokens.operands)
         summary[name] = SHARE(f"the operators' mean absolute cosine under the {name} lens", draws)
