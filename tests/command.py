@@ -27,7 +27,7 @@ class Done(NamedTuple):
     @property
     def run(self):
         """The folder of the run that the output names."""
-        return Path(next(line for line in self.output.splitlines() if line.startswith("results")).split(": ", 1)[1])
+        return self.folder / next(at for at in self.output.splitlines() if at.startswith("results")).split(": ", 1)[1]
 
     @property
     def results(self):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 REPLICATES = 399  # with the measured value they make 400, so that a twentieth is a whole number of them
+TAIL = (1 + REPLICATES) // 20
 
 
 class Tolerance(NamedTuple):
@@ -60,8 +61,8 @@ class Figure:
 
 def middle(replicates: Sequence[float]) -> tuple[float, float] | None:
     """The middle 90% of them. A threshold beyond either end is decided."""
-    ordered, tail = sorted(replicates), (1 + REPLICATES) // 20
-    return (ordered[tail - 1], ordered[-tail]) if ordered else None
+    ordered = sorted(replicates)
+    return (ordered[TAIL - 1], ordered[-TAIL]) if ordered else None
 
 
 def clearly_positive(draws: "np.ndarray") -> bool:

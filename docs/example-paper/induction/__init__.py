@@ -7,6 +7,7 @@ import pandas as pd
 
 import opclaims
 from opclaims import Edit, Variant
+from opclaims.report.charts import curves
 
 HERE = Path(__file__).parent
 
@@ -39,10 +40,9 @@ def copying(subject, stimuli, scale):
     return rows, {"gain": (second - first).mean(), "largest_loss": rows.loss.max()}
 
 
-def losses(figure, rows, summary):
-    axes = figure.subplots()
-    axes.bar(rows.layer, rows.loss)
-    axes.set(xlabel="the layer whose attention is silenced", ylabel="log-probability lost")
+def losses(table):
+    points = table.rows.rename(columns={"layer": "x", "loss": "value"})
+    yield curves("What each attention layer adds", points, ("the silenced layer", "log-probability lost"), line=0)
 
 
 PAPER = opclaims.Paper(
@@ -52,5 +52,5 @@ PAPER = opclaims.Paper(
     options={"words": {"type": Path, "metavar": "FILE", "help": "lists of words, one a line"}},
     experiments=[copying],
     claims=HERE / "claims",
-    charts={"copying": {"What each attention layer adds": losses}},
+    charts={"copying": losses},
 )

@@ -31,6 +31,13 @@ def principal_plane(points: Vectors) -> Float[np.ndarray, "vector 2"]:
     return plane
 
 
+def turned_to(points: Float[np.ndarray, "vector 2"], other: Float[np.ndarray, "vector 2"]) -> np.ndarray:
+    """`points`, rotated or mirrored to lie as near to `other` as they can."""
+    left, _, right = np.linalg.svd(points.T @ other)
+    turned: np.ndarray = points @ left @ right
+    return turned
+
+
 def top_component_share(vectors: Vectors) -> float:
     """How much of a set's variance lies on one line."""
     variances = np.linalg.svdvals(vectors - vectors.mean(0)) ** 2

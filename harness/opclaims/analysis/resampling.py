@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
 from opclaims.digests import digest
-from opclaims.kinds import REPLICATES
+from opclaims.kinds import REPLICATES, TAIL
 
 Draws = Float[np.ndarray, "draw *rest"]  # the measured value, and then its replicates
 Items = Iterable[object]  # for each row, the name of the item that it belongs to
@@ -93,6 +93,12 @@ def quotient(above: np.ndarray, below: np.ndarray, otherwise: float = 1.0) -> np
     found: np.ndarray = np.divide(
         above, below, out=np.full(np.broadcast(above, below).shape, otherwise, float), where=below > 0
     )
+    return found
+
+
+def ends(draws: Draws) -> np.ndarray:
+    """The low and the high end of each figure's interval, along a first axis."""
+    found: np.ndarray = np.sort(draws[1:], 0)[[TAIL - 1, -TAIL]]
     return found
 
 

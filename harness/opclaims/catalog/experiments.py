@@ -34,6 +34,7 @@ class Evidence(NamedTuple):
     total: int
     too_little: str | None = None  # why no verdict can rest on it
     incomplete: str | None = None  # why a claim that holds on it may not hold on the whole
+    words: str = ""  # what was measured, where that is less than all the stimuli
 
 
 @dataclass(frozen=True, eq=False)

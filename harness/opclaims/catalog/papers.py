@@ -33,7 +33,7 @@ class Paper:
     models: tuple[str, ...] = ()  # the hub ids of those that it studied
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # argparse's keywords, by name
     read: Callable[[Path], Domain] | None = None  # a user's file of its stimuli
-    charts: Mapping[str, Mapping[str, Callable[..., None]]] | str = field(default_factory=dict)  # by experiment, title
+    charts: Mapping[str, Callable[..., Any]] | str = field(default_factory=dict)  # what gives each experiment's
     published: Path | None = None  # its figures, one column a model
     replication: str = ""  # why those are shown beside ours and never tested
     untested: Mapping[str, str] = field(default_factory=dict)  # its claims that are no tests, with the reasons

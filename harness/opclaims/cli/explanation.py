@@ -9,7 +9,7 @@ from opclaims.cli.listing import known_claims, known_findings, not_tests, remark
 from opclaims.errors import OpclaimsError
 from opclaims.judging.findings import On
 from opclaims.records.results_file import Entry, Results
-from opclaims.records.verdicts import controls_of, figure_phrase, finding_lines, verdict_phrase
+from opclaims.records.verdicts import controls_of, figure_phrase, finding_lines, verdict_lines, verdict_phrase
 
 _WIDTH = 100
 
@@ -85,7 +85,6 @@ def _found(id: str, results: Results) -> Iterator[str]:
 
 def _verdict(entry: Entry, heading: str, indent: str) -> Iterator[str]:
     yield indent + heading + ("" if entry["support"] is None else f" (support {entry['support']:.0%})")
-    if entry["reason"]:
-        yield f"{indent}  {'needed: ' * (entry['verdict'] == 'refuted')}{entry['reason']}"
+    yield from (f"{indent}  {line}" for line in verdict_lines(entry))
     for name in entry["measured"]:
         yield f"{indent}  {entry['words'].get(name, name)}: {figure_phrase(entry, name)}"

@@ -4,12 +4,14 @@ import linecache
 import traceback
 from collections import Counter
 from collections.abc import Mapping
+from types import FrameType
 from typing import Any, Literal, NamedTuple
 
 from opclaims.errors import Unmeasurable, first_line
 from opclaims.judging.claims import Claim
 from opclaims.judging.criteria import Inconclusive, TooLittleData
 from opclaims.judging.tables import Source, Tables
+from opclaims.judging.tracing import Test
 from opclaims.kinds import REPLICATES, Figure
 from opclaims.summaries import Place
 
@@ -28,6 +30,7 @@ class Verdict(NamedTuple):
     figures: Mapping[tuple[Source, Place], Figure] = {}  # those that were read
     sources: tuple[Source, ...] = ()
     cells: dict[str, int] | None = None  # what was kept, in the smallest of the domain's tables that were read
+    tests: tuple[Test, ...] = ()  # the criterion's comparisons, on the measured values
 
     @property
     def shares(self) -> dict[str, float]:
@@ -68,7 +71,21 @@ def _decided(claim: Claim, tables: Tables, given: Mapping[str, Any], describe: b
     runs = [measured]
     if tables.uncertain():
         runs = [_once(claim, arguments, replicate=True) for _ in tables.replicates()]
-    return next((run for run in runs if run.outcome == "error"), None) or _counted(runs)
+    mistake = next((run for run in runs if run.outcome == "error"), None)
+    return mistake or _counted(runs)._replace(tests=_compared(claim, tables, arguments))
+
+
+def _compared(claim: Claim, tables: Tables, arguments: Mapping[str, Any]) -> tuple[Test, ...]:
+    """Those that are made for an assert, and not for a precondition. None, if the claim needs plain numbers."""
+    tests: list[Test] = []
+
+    def note(test: Test, frame: FrameType) -> None:
+        lines = [line for at, line in traceback.walk_stack(frame) if at.f_code.co_filename == str(claim.file)]
+        if any(line in span for line in lines for span in claim.wording.asserts):
+            tests.append(test)
+
+    with tables.traced(note):
+        return () if _once(claim, arguments).outcome == "error" else tuple(tests)
 
 
 def _counted(runs: list[Verdict]) -> Verdict:

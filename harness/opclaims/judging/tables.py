@@ -1,12 +1,16 @@
 """The tables that a claim's arguments stand for, and a note of what it reads of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from opclaims.catalog import registry
 from opclaims.catalog.experiments import Experiment
 from opclaims.judging.criteria import require_data
+from opclaims.judging.tracing import Note, Side, Term
 from opclaims.judging.views import Figures
 from opclaims.kinds import REPLICATES, Figure
 from opclaims.stimuli.domains import Domain
@@ -55,6 +59,7 @@ class Tables:
         self.failure: Exception | None = None  # in fetching, which says nothing of the claim
         self.replicate: int | None = None  # the one that its arguments now give; None for the measured values
         self._views: dict[Source, Figures] = {}
+        self._note: Note | None = None
 
     def replicates(self) -> Iterator[int]:
         """While this runs, the arguments give each replicate in turn."""
@@ -63,6 +68,20 @@ class Tables:
                 yield self.replicate
         finally:
             self.replicate = None
+
+    @contextmanager
+    def traced(self, note: Note) -> Iterator[None]:
+        """Inside this, the arguments give numbers that tell `note` of each comparison."""
+        try:
+            self._note = note
+            yield
+        finally:
+            self._note = None
+
+    def where(self, source: Source) -> list[str]:
+        """Its model and its domain, as far as they do not go without saying."""
+        several, elsewhere = not isinstance(self._model, str), source.domain.name != self.domain.name
+        return [source.model.rpartition("/")[2]] * several + [source.domain.name] * elsewhere
 
     def uncertain(self) -> str:
         """The first figure with replicates that has been read, if any."""
@@ -84,7 +103,15 @@ class Tables:
         def notice(place: Place, figure: Figure) -> None:
             self.figures.setdefault((source, place), figure)
 
-        return self._views.setdefault(source, Figures(lambda: self._found(source), self, notice))
+        def give(place: Place, figure: Figure) -> Any:
+            if self._note and type(figure.value) in (int, float):
+                draws = np.array([figure.value, *figure.replicates], float)
+                return Term(Side(", ".join([*self.where(source), figure.words]), draws, ((source, place),)), self._note)
+            return (
+                figure.value if self.replicate is None or not figure.replicates else figure.replicates[self.replicate]
+            )
+
+        return self._views.setdefault(source, Figures(lambda: self._found(source), give, notice))
 
     def _found(self, source: Source) -> Found:
         if source not in self.fetched:

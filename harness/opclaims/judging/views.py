@@ -1,7 +1,7 @@
 """A view of a summary that reads like a paper's sentence."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 from opclaims.kinds import Figure
 from opclaims.summaries import Found, Place
@@ -11,17 +11,18 @@ class MissingFigureError(LookupError):
     """A claim asked for a figure that the summary does not hold."""
 
 
-class Reader(Protocol):
-    replicate: int | None  # None for the measured values
-
-
 class Figures:
-    """A summary, fetched on first use and read by attribute or key. `notice` hears of each figure that is read."""
+    """A summary, fetched on first use and read by attribute or key. `notice` hears of each figure that is read,
+    and `give` says what the claim gets for it."""
 
     def __init__(
-        self, fetch: Callable[[], Found], reader: Reader, notice: Callable[[Place, Figure], None], place: Place = ()
+        self,
+        fetch: Callable[[], Found],
+        give: Callable[[Place, Figure], Any],
+        notice: Callable[[Place, Figure], None],
+        place: Place = (),
     ) -> None:
-        self._fetch, self._reader, self._notice, self._place = fetch, reader, notice, place
+        self._fetch, self._give, self._notice, self._place = fetch, give, notice, place
         self._seen: dict[str, Figure | Figures] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -34,8 +35,7 @@ class Figures:
             self._seen[name] = self._look_up(name)
         if isinstance(found := self._seen[name], Figures):
             return found
-        at = self._reader.replicate
-        return found.value if at is None or not found.replicates else found.replicates[at]
+        return self._give((*self._place, name), found)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._members())
@@ -57,7 +57,7 @@ class Figures:
         if name not in members:
             raise MissingFigureError(f"no figure {'.'.join(place)}; beside it are {', '.join(members)}")
         if isinstance(members[name], Mapping):
-            return Figures(self._fetch, self._reader, self._notice, place)
+            return Figures(self._fetch, self._give, self._notice, place)
         self._notice(place, figure := self._fetch().figure(place))
         return figure
 

@@ -20,11 +20,15 @@ def check_export_path(path: Path) -> None:
 
 
 def export(rows: "pd.DataFrame", path: Path) -> None:
-    """In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe. Parquet is exact."""
     check_export_path(path)
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
             rows.to_parquet(draft, index=False)
         else:
-            texts = rows.select_dtypes(exclude=["number", "bool"]).astype(object)
-            rows.assign(**texts.replace(_FORMULA, "'", regex=True)).to_csv(draft, index=False, lineterminator="\r\n")
+            draft.write_bytes(as_csv(rows).encode())
+
+
+def as_csv(rows: "pd.DataFrame") -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    texts = rows.select_dtypes(exclude=["number", "bool"]).astype(object)
+    return str(rows.assign(**texts.replace(_FORMULA, "'", regex=True)).to_csv(index=False, lineterminator="\r\n"))

@@ -22,6 +22,9 @@ def snapshot(content: dict[str, Any], name: str) -> dict[str, Any]:
     return content
 
 
+_OF_A_TABLE = ("device", "executor", "revision", "items")
+
+
 def results(content: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {
         "support": None,
@@ -32,12 +35,16 @@ def results(content: dict[str, Any]) -> dict[str, Any]:
         "words": {},
         "intervals": {},
         "sizes": {},
+        "comparisons": [],
+        "tables": [],
     }
     claims = [added | {"controls": _controls(entry, content["claims"])} | entry for entry in content["claims"]]
     return (
         {"findings": [], "changes": [], "shortfalls": [], "left_out": []}
         | content
         | {"release": _RELEASE, "claims": claims}
+        | {"models": [{"seed": 0, "data": []} | model for model in content["models"]]}
+        | {"experiments": [dict.fromkeys(_OF_A_TABLE, "") | entry for entry in content["experiments"]]}
     )
 
 

@@ -1,9 +1,21 @@
 """How an entry of results.json is put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from opclaims.figures import counted, shown
 from opclaims.records.results_file import Entry
+
+MEANINGS = {
+    "replicates": "every test that decides the finding holds",
+    "contradicted": "a test that decides it is refuted",
+    "not shown": "neither: the model lacks the skill, or the data are too few",
+    "uninformative": "it would replicate, but an untrained network gives the same",
+    "holds": "the test's criterion is met in at least 95% of the resamples",
+    "refuted": "it is met in at most 5%",
+    "inconclusive": "in between, or the model fails a precondition",
+    "described": "figures only, since the statement is about the paper's own models",
+    "error": "it could not be measured",
+}
 
 
 def controls_of(entry: Entry, entries: Sequence[Entry]) -> list[Entry]:
@@ -21,13 +33,64 @@ def verdict_phrase(entry: Entry, entries: Sequence[Entry]) -> str:
     return "; ".join(parts + [f"{counted(left_out, 'control')} left out"] * (left_out > 0))
 
 
-def main_figures(entry: Entry, count: int = 3) -> list[str]:
-    """The figures that a failed criterion names, else the last ones read, each beside the paper's."""
-    names = list(entry["measured"])
+def deciding_test(finding: Entry) -> Entry | None:
+    """The one that kept it from replicating; otherwise its first."""
+    tests = finding["tests"][: len(finding["decided_by"])]
+    ranks = [(at["verdict"] != "refuted", at["verdict"] == "holds", at["lacks"] != "skill") for at in tests]
+    return tests[ranks.index(min(ranks))] if tests else None
+
+
+def deciding(entry: Entry) -> Entry | None:
+    """The comparison that a verdict hangs on: of those that agree with it, the one that is least often met."""
+    agreeing = [at for at in entry["comparisons"] if at["met"] == (entry["verdict"] == "holds")]
+    return min(agreeing or entry["comparisons"], key=lambda at: at["support"], default=None)
+
+
+def with_interval(side: Entry) -> str:
+    return " ".join(shown(part) for part in (side["value"], side["interval"]) if part is not None)
+
+
+def demand(comparison: Entry) -> str:
+    """Such as "under 15% of the effect (2.4)"."""
+    relation, words, value = comparison["relation"], *map(comparison["threshold"].get, ("words", "value"))
+    return f"{relation} {words} ({shown(value)})" if words else f"{relation} {shown(value)}"
+
+
+def distance(comparison: Entry) -> str:
+    """Such as "missed: 0.2 above the threshold [0.1, 0.3]". The interval is of the signed difference."""
+    gap, status = comparison["distance"], "met" if comparison["met"] else "missed"
+    where = f"{shown(abs(gap['value']))} {'above' if gap['value'] > 0 else 'below'}" if gap["value"] else "at"
+    spread = f" (difference {shown(gap['interval'])})" if gap["interval"] else ""
+    return f"{status}: {where} the threshold{spread}"
+
+
+def comparison_phrase(comparison: Entry) -> str:
+    figure = comparison["figure"]
+    return f"{figure['words']} is {with_interval(figure)}, and must be {demand(comparison)}; {distance(comparison)}"
+
+
+def brief(entry: Entry, most: int = 999) -> str:
+    """Its one figure, in at most so many characters if its words can be cut to that."""
+    if not (found := deciding(entry)):
+        return "; ".join(list(figure_lines(entry))[-1:])
+    numbers = f"{shown(found['figure']['value'])} (needs {found['relation']} {shown(found['threshold']['value'])})"
+    words = found["figure"]["words"]
+    while len(f"{words} {numbers}") > most and " " in words:  # what it is about comes first, and is in the statement
+        words = words.partition(": ")[2] or "…" + words.partition(" ")[2]
+    return f"{words} {numbers}"
+
+
+def verdict_lines(entry: Entry) -> list[str]:
+    """Why: the comparisons in words, or, where there are none, the criterion as it is written."""
+    compared = list(map(comparison_phrase, entry["comparisons"]))
     if entry["verdict"] == "refuted":
-        names.sort(key=lambda name: name.replace("_", ".") in entry["reason"].replace("_", "."))
-    numbers = [name for name in names if not isinstance(entry["measured"][name], bool)]
-    return [f"{name} {figure_phrase(entry, name)}" for name in numbers[-count:]]
+        return compared or [f"needed: {entry['reason']}"]
+    return [entry["reason"]] * bool(entry["reason"]) + compared
+
+
+def figure_lines(entry: Entry) -> Iterator[str]:
+    numbers = (name for name, value in entry["measured"].items() if not isinstance(value, bool))
+    return (f"{entry['words'].get(name, name)} {figure_phrase(entry, name)}" for name in numbers)
 
 
 def figure_phrase(entry: Entry, name: str) -> str:
@@ -42,6 +105,18 @@ def figure_phrase(entry: Entry, name: str) -> str:
 def finding_lines(entry: Entry) -> list[str]:
     """What a reader needs beside a finding's statement and outcome."""
     return [entry["reason"]] * bool(entry["reason"]) + [f"Caveat: {caveat}" for caveat in entry["caveats"]]
+
+
+def finding_brief(entry: Entry, most: int = 999) -> str:
+    """Its one figure; or why the model could not be tested, or told from an untrained one."""
+    test = deciding_test(entry)
+    if not test or (test["verdict"] == "holds" and entry["outcome"] != "replicates"):
+        return str(entry["reason"])
+    return claim_brief(test, most)
+
+
+def claim_brief(entry: Entry, most: int = 999) -> str:
+    return str(entry["reason"]) if entry["support"] is None and entry["reason"] else brief(entry, most)
 
 
 def counted_once(entries: Sequence[Entry]) -> list[Entry]:

@@ -1,81 +1,88 @@
 """Assemble the report from a run's folder."""
 
-from itertools import takewhile
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from opclaims.catalog import registry
-from opclaims.catalog.experiments import resolved
-from opclaims.errors import DataError, first_line
-from opclaims.figures import is_interval, shown
-from opclaims.records.files import read_record
-from opclaims.records.results_file import read_results
-from opclaims.records.verdicts import finding_lines, main_figures, verdict_phrase
-from opclaims.report import abstract
-from opclaims.report.drawing import Chart, picture, template
+from opclaims.figures import counted, shown
+from opclaims.folders import cache_folder
+from opclaims.records import verdicts
+from opclaims.records.results_file import Entry, Results, read_results
+from opclaims.report import notes
+from opclaims.report.measurements import Measurement
+from opclaims.report.templating import TEMPLATES, template
+from opclaims.results.cache import Cache
 
-_MOST_GENERATIONS = 6_000  # of one experiment; its Parquet file has them all
+
+@dataclass
+class Row:
+    """A finding or a test, with its entry for each model."""
+
+    anchor: str
+    first: Entry
+    by_model: dict[str, Entry] = field(default_factory=dict)
 
 
 def render(folder: Path) -> str:
     results = read_results(folder)
-    charts = {name: own for paper in registry.papers() for name, own in resolved(paper.charts).items()}
-    papers = [
-        {"title": title, "paragraph": abstract.paragraph(paper, results), **_matrix(paper, results["claims"])}
-        for paper, title in abstract.titles(results).items()
-    ]
-    order = {name: place for place, name in enumerate([*results["selected"]["domains"], *charts])}
-    entries = sorted(
-        results["experiments"], key=lambda at: [order.get(at[key], len(order)) for key in ("domain", "experiment")]
-    )
+    models = {model["model"]: model for model in results["models"]}
+    order = {
+        name: place for place, name in enumerate([*models, *results["selected"]["domains"], *registry.experiments()])
+    }
+    filed = {entry["file"]: entry for entry in results["experiments"]}.values()  # an unfinished run may repeat one
+    tables = {
+        _key(entry): Measurement.read(folder, entry, models[entry["model"]]["paper_model"])
+        for entry in sorted(filed, key=lambda entry: [order.get(part, len(order)) for part in _key(entry)])
+    }
+    scripts = [_charting_library(), (TEMPLATES / "page.js").read_text(encoding="utf-8")]
     return template("page.html").render(
         run=folder.resolve().name,
         results=results,
-        papers=papers,
-        experiments=[_experiment(folder, entry, charts.get(entry["experiment"], {})) for entry in entries],
-        shown=shown,
-        finding_lines=finding_lines,
+        labels=_labels([*models, *(entry["model"] for entry in results["claims"])]),
+        findings=_rows(results, "findings"),
+        tests=_rows(results, "claims"),
+        tables=tables,
+        table_numbers={key: number for number, key in enumerate(tables)},
+        replications={paper.name: paper.replication for paper in registry.papers()},
+        scripts=scripts,
+        hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+        notes=notes, verdicts=verdicts, shown=shown, counted=counted, table_key=_key,
     )
 
 
-def _matrix(paper: str, claims: list[dict[str, Any]]) -> dict[str, Any]:
-    entries = [entry for entry in claims if entry["paper"] == paper]
-    rows: dict[tuple[str, str, str], dict[str, Any]] = {}
-    for entry in sorted(entries, key=lambda entry: not entry["headline"]):
-        row = rows.setdefault((entry["id"], entry["domain"], entry["statement"]), {**entry, "cells": {}})
-        row["cells"][entry["model"]] = {
-            **entry,
-            "phrase": verdict_phrase(entry, claims),
-            "figures": main_figures(entry, 4),
-        }
-    return {"models": list(dict.fromkeys(entry["model"] for entry in entries)), "rows": list(rows.values())}
+def _key(table: Entry) -> tuple[str, str, str]:
+    return table["model"], table["domain"], table["experiment"]
 
 
-def _experiment(folder: Path, entry: dict[str, Any], charts: dict[str, Chart]) -> dict[str, Any]:
-    record, path = read_record(folder / entry["file"]), (folder / entry["file"]).with_suffix(".parquet")
-    try:
-        rows = pd.read_parquet(path)
-    except (OSError, ValueError) as error:
-        raise DataError(f"{path}: {first_line(error)}") from None
-    # A generated text is shown beside the columns up to the last that holds a name.
-    before = list(takewhile(lambda name: name != "text", rows.columns))
-    labels = before[: max((at + 1 for at, name in enumerate(before) if rows[name].dtype.kind == "O"), default=0)]
-    return {
-        **entry,
-        "provenance": record["provenance"],
-        "figures": _flattened(record["summary"]),
-        "pictures": {title: picture(chart, rows, record["summary"]) for title, chart in charts.items() if len(rows)},
-        "generation_columns": [*labels, "text"],
-        "generations": rows[[*labels, "text"]][:_MOST_GENERATIONS].to_numpy().tolist() if "text" in rows else [],
-        "row_count": len(rows),
-    }
+def _labels(names: Sequence[str]) -> dict[str, str]:
+    """Each model's last part, if that tells them apart."""
+    short = {name: " + ".join(at.rstrip("/").rpartition("/")[2] for at in name.split(" + ")) for name in names}
+    return short if len(set(short.values())) == len(short) else {name: name for name in names}
 
 
-def _flattened(summary: dict[str, Any], place: str = "") -> dict[str, str]:
-    lines: dict[str, str] = {}
-    for name, value in summary.items():
-        nested = isinstance(value, dict) and not is_interval(value)
-        lines |= _flattened(value, f"{place}{name}.") if nested else {place + name: shown(value)}
-    return lines
+def _rows(results: Results, kind: str) -> dict[tuple[str, str, bool], Row]:
+    """By id, domain, and whether it is judged across models. Every row has its models in the user's order."""
+    models, rows = [model["model"] for model in results["models"]], {}
+    for entry in sorted(
+        results[kind], key=lambda at: models.index(at["model"]) if at["model"] in models else len(models)
+    ):
+        key = entry["id"], entry["domain"], entry["model"] not in models
+        rows.setdefault(key, Row(f"{kind[:-1]}-{len(rows)}", entry)).by_model[entry["model"]] = entry
+    return rows
+
+
+def _charting_library() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script. Bundling them takes seconds, so it is kept."""
+
+    def bundled() -> "partial[int]":
+        from vl_convert import javascript_bundle
+
+        return partial(Path.write_bytes, data=javascript_bundle(None, None).encode())
+
+    path = Cache(cache_folder()).fetch(f"vega-{version('vl-convert-python')}.js", bundled)
+    return path.read_text(encoding="utf-8")

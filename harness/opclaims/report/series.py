@@ -1,10 +1,14 @@
 """Several models side by side: a forest plot for two, trends for more, and a page with both table and figure."""
 
+import base64
+import io
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -13,12 +17,21 @@ from opclaims.figures import shown
 from opclaims.judging.criteria import NEGLIGIBLE
 from opclaims.records.export import ROW_FORMATS, export
 from opclaims.records.series import Series
-from opclaims.report.drawing import BLUE, GREY, ORANGE, data_url, drawn, template, zero_line
+from opclaims.report.templating import template
 from opclaims.writing import replacing, write_text
 
 _PICTURES = (".svg", ".pdf", ".png")
 _KEYS = ["domain", "experiment", "figure"]
 _COLUMNS = 3  # of panels
+BLUE, ORANGE, GREY = "#2a6fb0", "#d9730d", "#8a8a8a"
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,  # an operand may hold dollar signs
+    "pdf.fonttype": 42,  # which publishers ask for
+    "svg.hashsalt": "opclaims",
+}
 
 
 def check_path(path: Path) -> None:
@@ -32,10 +45,10 @@ def write(series: Series, path: Path) -> None:
         export(series.figures, path)
     elif suffix in _PICTURES:
         with replacing(path) as draft:
-            draft.write_bytes(drawn(lambda figure: _chart(figure, series), suffix[1:]))
+            draft.write_bytes(_drawn(series, suffix[1:]))
     else:
         parts = {"figures": table(series), "verdicts": series.verdicts, "every": table(series, every=True)}
-        picture = data_url(drawn(lambda figure: _chart(figure, series)))
+        picture = "data:image/svg+xml;base64," + base64.b64encode(_drawn(series, "svg")).decode()
         write_text(
             path, template("series.html").render(models=series.models, picture=picture, key=key(series), **parts)
         )
@@ -68,8 +81,13 @@ def _title(row: pd.Series) -> str:
     return f"{row.domain}, {row.words}"
 
 
-def _chart(figure: Figure, series: Series) -> None:
-    (_forest if len(series.models) == 2 else _trends)(figure, _main(series), series.models)
+def _drawn(series: Series, format: str) -> bytes:
+    undated: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+    with rc_context(_STYLE):
+        figure, buffer = Figure(layout="constrained"), io.BytesIO()
+        (_forest if len(series.models) == 2 else _trends)(figure, _main(series), series.models)
+        figure.savefig(buffer, format=format, metadata=undated, dpi=200)
+    return buffer.getvalue()
 
 
 def _forest(figure: Figure, rows: pd.DataFrame, models: list[str]) -> None:
@@ -81,7 +99,7 @@ def _forest(figure: Figure, rows: pd.DataFrame, models: list[str]) -> None:
     figure.set_size_inches(7.5, 1.1 + 0.34 * len(both))
     axes, places, colours = figure.subplots(), np.arange(len(both)), [ORANGE if real else BLUE for real in both.real]
     axes.axvspan(-NEGLIGIBLE, NEGLIGIBLE, color=GREY, alpha=0.15, linewidth=0)
-    zero_line(axes, vertical=True)
+    axes.axvline(0, color=GREY, linewidth=0.8)
     axes.hlines(places, low, high, colours)
     axes.scatter(change, places, 16, colours, zorder=3)
     axes.set_yticks(places, [textwrap.fill(_title(row), 58) for row in both.itertuples()], fontsize=7)

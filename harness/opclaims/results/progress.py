@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -17,15 +17,14 @@ class Progress:
         self._detail = f", {done:,} of {total:,} variants in this step" if done < total else ""
 
     @contextmanager
-    def during(self, work: str) -> Iterator[None]:
+    def during(self, work: str, detail: Callable[[], str] = str) -> Iterator[None]:
         finished, began = threading.Event(), time.monotonic()
 
         def tell() -> None:
             wait = _FIRST_AFTER
             while self._stream and not finished.wait(wait):
-                print(
-                    f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}", end=" ", file=self._stream, flush=True
-                )
+                line = f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}{detail()}"
+                print(line, end=" ", file=self._stream, flush=True)
                 wait = _THEN_EVERY
 
         threading.Thread(target=tell, daemon=True).start()

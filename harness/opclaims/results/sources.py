@@ -84,6 +84,12 @@ class SavedModel:
         return self._executor_note.read_text(errors="replace") if self._executor_note.is_file() else ""
 
     @property
+    def revision(self) -> str:
+        """The hub's commit, by which its cache names the folder."""
+        folders = [self.checkpoint.folder, *self.checkpoint.folder.parents]
+        return next((at.name for at in folders if at.parent.name == "snapshots" and len(at.name) == 40), "")
+
+    @property
     def _executor_note(self) -> Path:
         return cache_folder() / "executors" / digest(self.setup)
 
@@ -166,7 +172,7 @@ class ModelInMemory:
     chunk_size: int | None = None
     seed: int = 0
     engine: Executor | None = None
-    executor = ""  # it depends on the hooks of the moment
+    executor = revision = ""
 
     @property
     def subject(self) -> Subject:

@@ -13,7 +13,7 @@ from opclaims.records import published
 from opclaims.records.comparison import wobbles
 from opclaims.records.files import table_place, table_record
 from opclaims.records.results_file import Entry
-from opclaims.records.verdicts import figure_phrase, finding_lines
+from opclaims.records.verdicts import figure_phrase, finding_lines, verdict_lines
 from opclaims.releases import latest
 from opclaims.results.study import Study
 from opclaims.runs.checks import Check
@@ -173,10 +173,10 @@ def _key(study: Study, experiment: Experiment, domain: Domain) -> tuple[str, str
 
 
 def _details(entry: Entry) -> list[str]:
-    reason = f"needed: {entry['reason']}" if entry["verdict"] == "refuted" else entry["reason"]
     figures = "; ".join(f"{name} {figure_phrase(entry, name)}" for name in entry["measured"])
     whose = [f"the paper's figures are for {entry['published_for']}"] * bool(entry["published"])
-    return [reason] * bool(reason) + [
+    return [
+        *verdict_lines(entry),
         f"measured: {figures}",
         *whose,
         *(f"unlike the paper: {departure}" for departure in entry["departures"]),

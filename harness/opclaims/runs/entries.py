@@ -1,16 +1,17 @@
 """The entries of claims and findings in results.json."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opclaims.catalog import registry
+import numpy as np
+
 from opclaims.catalog.experiments import departures
 from opclaims.figures import rounded
 from opclaims.judging.criteria import NEGLIGIBLE
 from opclaims.judging.findings import Conclusion, Judged
 from opclaims.judging.judge import Verdict
 from opclaims.judging.tables import Source
+from opclaims.judging.tracing import Side, Test
 from opclaims.kinds import Figure
 from opclaims.records import published
 from opclaims.records.results_file import Entry
@@ -59,7 +60,6 @@ def _about(check: Check) -> Entry:
 
 
 def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
-    """On a model that is not the paper's, the published figures shown are those of the paper's first model."""
     entry: Entry = {
         "verdict": verdict.outcome,
         "reason": verdict.reason,
@@ -70,10 +70,11 @@ def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
         "published_for": None,
         **{name: {} for name in ("measured", "words", "intervals", "published", "sizes")},
     }
+    names: dict[tuple[Source, Place], str] = {}
     several = len({source.model for source in verdict.sources}) > 1
     for (source, place), figure in verdict.figures.items():
         where = [source.model.rpartition("/")[2]] * several + [source.domain.name] * (source.domain.name != domain)
-        name = ".".join([*where, source.experiment.name, *place])
+        name = names[source, place] = ".".join([*where, source.experiment.name, *place])
         entry["measured"][name], entry["words"][name] = rounded(figure.value), ", ".join([*where, figure.words])
         if figure.interval:
             entry["intervals"][name] = rounded(list(figure.interval))
@@ -81,19 +82,33 @@ def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
             entry["published"][name], entry["published_for"] = found[1], check.models if check.is_across else found[0]
             if figure.kind.unit_free and isinstance(found[1], int | float):
                 entry["sizes"][name] = _size(figure, found[1])
-    return entry
+    own = (source for source in verdict.sources if not isinstance(source.model, Twin))
+    entry["tables"] = [{"model": at.model, "domain": at.domain.name, "experiment": at.experiment.name} for at in own]
+    return entry | {"comparisons": [_comparison(test, names) for test in verdict.tests]}
+
+
+def _comparison(test: Test, names: Mapping[tuple[Source, Place], str]) -> Entry:
+    def side(own: Side) -> Entry:
+        """A replicate may have divided by zero."""
+        interval = own.interval if np.isfinite(own.draws).all() else None
+        return {"words": own.words, "value": rounded(own.value), "interval": interval and rounded(list(interval))}
+
+    return {
+        "figure": side(test.figure),
+        "relation": test.relation,
+        "threshold": side(test.threshold),
+        "distance": side(test.distance),
+        "met": bool(test.passes[0]),
+        "support": rounded(float(test.passes.mean())),
+        "reads": list(dict.fromkeys(names[at] for at in test.figure.origins if at in names)),
+    }
 
 
 def _published(source: Source, place: Place, plan: Plan) -> tuple[str, Any] | None:
     """Whose figure it is, and its value."""
-    if not ((paper := registry.paper_of(source.experiment.name)) and paper.models):
-        return None
     stands_for = plan.study_named(source.model).choice.stands_for
-    theirs = stands_for if stands_for and stands_for in paper.models else paper.models[0]
-    counterpart = paper.shipped[0].name if paper.replication else source.domain.reserve_for or source.domain.name
-    figures: Any = published.summary(theirs, source.experiment.name, counterpart)
-    value = reduce(lambda level, key: level.get(key, {}), place, figures)
-    return None if value == {} else (theirs, value)
+    theirs, figures = published.beside(stands_for, source.experiment.name, source.domain.name)
+    return (theirs, figures[name]) if (name := ".".join(place)) in figures else None
 
 
 def _size(figure: Figure, theirs: float) -> str:

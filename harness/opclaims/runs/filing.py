@@ -58,6 +58,7 @@ class Filing:
         path = self.file(study, table_record(folder, table, latest(experiment.since, domain.since)))
         with replacing(path.with_suffix(".parquet")) as draft:
             draft.write_bytes(table.parquet)
+        evidence = experiment.evidence(table.summary)
         self._unreported.append(
             {
                 "model": study.choice.name,
@@ -67,6 +68,8 @@ class Filing:
                 "cached": table.cached,
                 "device": f"{table.provenance['dtype']} on {table.provenance['device']}",
                 "executor": study.source.executor,
+                "revision": study.source.revision,
+                "items": (evidence and evidence.words) or asked.stimuli.outline(),
                 "notes": notes,
             }
         )

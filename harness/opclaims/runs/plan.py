@@ -39,7 +39,7 @@ class Plan:
         """A run that `compares` with snapshots keeps their prompts, even to record, since it may record only some."""
         if options.get("chunk-size", 1) < 1:
             raise OpclaimsError("--chunk-size must be at least 1")
-        self.options, self.run, self.markers = options, run, markers
+        self.options, self.run, self.markers, self.progress = options, run, markers, progress
         self.folder: Path = options.get("results", Path("results")).absolute() / run
         self.gate: str = options.get("gate", "claims")
         self.tolerances = Tolerances.parse(options.get("tolerance", ()))

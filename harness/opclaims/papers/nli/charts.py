@@ -1,82 +1,141 @@
 """The NLI paper's figures, redrawn from a run."""
 
-import numpy as np
+from collections.abc import Iterator
+
 import pandas as pd
-from matplotlib.figure import Figure
 
-from opclaims.papers.nli.terms import REGIMES
-from opclaims.report.drawing import BLUE, GREY, ORANGE, Chart, panels
-from opclaims.terms import Summary
+from opclaims.papers.nli.terms import COMPONENT_WORDS, REGIMES
+from opclaims.report.charts import RATES, Chart, Charts, curves, dots, matrix, of_figures, scatter
+from opclaims.report.exhibits import Exhibit
 
-
-def _by_depth(figure: Figure, rows: pd.DataFrame, lines: str, column: str, label: str, floor: float) -> None:
-    [axes] = panels(figure, 1)
-    for name, own in rows.groupby(lines, sort=False):
-        axes.plot(100 * own.layer / rows.layer.max(), own[column], ".-", label=name)
-    axes.axhline(floor, color=GREY, linestyle=":")
-    axes.set(xlabel="depth, %", ylabel=label)
-    figure.legend(loc="outside right center")
+_DEPTH = "depth, %"
+_EXCESS = "flips beyond random directions"
+_DIRECTIONS = {"caa": "the mean difference", "svd": "the singular vector", "random": "random directions"}
 
 
-def selectivity(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    _by_depth(figure, rows, "component", "ratio", "selectivity", 1)
-
-
-def crossfit(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    selectivity(figure, rows[rows.shuffle == 0], summary)
-    shuffled = rows[rows.shuffle > 0].groupby("layer").ratio.agg(["min", "max"])
-    figure.axes[0].fill_between(
-        100 * shuffled.index / rows.layer.max(), shuffled["min"], shuffled["max"], color=GREY, alpha=0.3
+def _by_depth(rows: pd.DataFrame, column: str, series: pd.Series | str) -> pd.DataFrame:
+    values = rows.reindex(columns=[column, f"{column}_low", f"{column}_high"]).set_axis(
+        ["value", "low", "high"], axis=1
     )
+    return values.assign(x=100 * rows.layer / rows.layer.max(), series=series)
 
 
-def accuracy(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    _by_depth(figure, rows, "component", "accuracy", "accuracy", summary["chance"])
+def _by_component(table: Exhibit, figure: str, **more: object) -> pd.DataFrame:
+    return table.points({words: f"{name}.{figure}" for name, words in COMPONENT_WORDS.items()}, "label", **more)
 
 
-def lens(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    _by_depth(figure, rows, "operation", "lens", "changed label minus clean label", 0)
+def _each(table: Exhibit, group: str, figure: str = "", **more: object) -> pd.DataFrame:
+    """One figure of each member of a group, such as each operation."""
+    names = (name for name in table.figures.index if name.startswith(f"{group}.") and name.endswith(figure))
+    return table.points({name[len(group) + 1 :].removesuffix(figure): name for name in names}, "label", **more)
 
 
-def attribution(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    [axes], shares = panels(figure, 1), pd.DataFrame(summary["attribution"]["positive"]).T
-    _bars(axes, shares, {"attention_share": ("attention", BLUE), "mlp_share": ("MLP", ORANGE)})
-    axes.set(xlabel="summed positive attribution")
-    figure.legend(loc="outside upper center", ncols=2)
+def _square(cells: dict[str, list[float]]) -> pd.DataFrame:
+    return pd.DataFrame(cells.values(), list(cells), list(cells))
 
 
-def caa_against_svd(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    for axes, regime in zip(panels(figure, 2, sharey=True), REGIMES, strict=True):
-        rates = pd.DataFrame(summary[regime]["flip_rate_by_operation"]).T
-        _bars(axes, rates, {"caa": ("CAA", BLUE), "svd": ("SVD", ORANGE), "random": ("random", GREY)})
-        axes.set(title=regime, xlabel="best flip-to-target rate", xlim=(0, 1))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+def selectivity(table: Exhibit) -> Iterator[Chart]:
+    rows, depths = table.rows, _by_component(table, "depth").paper
+    peaks = _by_component(table, "ratio.mean").rename(columns={"label": "series"}).assign(x=100 * depths)
+    points = pd.concat([_by_depth(rows, "ratio", rows.component.map(COMPONENT_WORDS)), peaks[["x", "paper", "series"]]])
+    note = "At the line, an operation's subspace holds no more of its own pairs than of others'."
+    yield curves("Selectivity by depth", points, (_DEPTH, "selectivity"), line=1, note=note)
+    yield dots("Selectivity by operation", _each(table, "ratio_by_operation", ".mean"), "over the three peaks", line=1)
+    for name, words in COMPONENT_WORDS.items():
+        title, note = (
+            f"The selectivity matrix of {words}",
+            "Mean lengths at the peak, against the mean off the diagonal.",
+        )
+        yield matrix(title, _square(table.summary[name]["matrix"]), ("pairs of", "subspace of"), 1, note=note)
 
 
-def contamination(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    figure.set_figheight(4)
-    means = rows.groupby(["regime", "source", "target"]).excess_flips.mean()
-    reach = max(means.abs().max(), 0.01)
-    for axes, regime in zip(panels(figure, 2, sharey=True), REGIMES, strict=True):
-        matrix = means[regime].unstack()
-        mesh = axes.pcolormesh(matrix, cmap="RdBu_r", vmin=-reach, vmax=reach)
-        axes.set_xticks(np.arange(len(matrix)) + 0.5, matrix.columns, rotation=40, ha="right")
-        axes.set_yticks(np.arange(len(matrix)) + 0.5, matrix.index)
-        axes.set(title=regime, xlabel="pairs of", ylim=(len(matrix), 0))
-    figure.axes[0].set(ylabel="direction of")
-    figure.colorbar(mesh, label="flips beyond random directions")
+def crossfit(table: Exhibit) -> Iterator[Chart]:
+    true, shuffled = table.rows[table.rows.shuffle == 0], table.rows[table.rows.shuffle > 0]
+    reach = shuffled.groupby("layer").ratio.agg(ratio="mean", ratio_low="min", ratio_high="max").reset_index()
+    points = pd.concat(
+        [_by_depth(true, "ratio", true.component.map(COMPONENT_WORDS)), _by_depth(reach, "ratio", "shuffled labels")]
+    )
+    note = "Here the band is the whole range of the shuffles."
+    yield curves("Cross-fitted selectivity by depth", points, (_DEPTH, "selectivity"), line=1, note=note)
+    names = {"squared_ratio": "true labels", "best_shuffled_squared_ratio": "the best shuffle"}
+    peaks = pd.concat(_by_component(table, name, series=words) for name, words in names.items())
+    yield dots("At each peak", peaks, "selectivity, by squared lengths", line=1)
 
 
-def _bars(axes: object, table: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> None:
-    names, colours = zip(*columns.values(), strict=True)
-    table[list(columns)].set_axis(names, axis=1).plot.barh(ax=axes, color=colours, legend=False, width=0.8)
+def decoding(table: Exhibit) -> Iterator[Chart]:
+    rows, how = table.rows, {"line": table.summary["chance"], "limits": RATES, "note": "The line is chance."}
+    points = _by_depth(rows, "accuracy", rows.component.map(COMPONENT_WORDS))
+    yield curves("Decoding the operation by depth", points, (_DEPTH, "accuracy"), **how)
+    names = {"accuracy.mean": "the operations' subspaces", "random_accuracy": "random ones"}
+    bests = pd.concat(_by_component(table, name, series=words) for name, words in names.items())
+    yield dots("At each component's best layer", bests, "accuracy", **how)
 
 
-CHARTS: dict[str, dict[str, Chart]] = {
-    "selectivity": {"Selectivity by depth": selectivity},
-    "crossfit": {"Cross-fitted selectivity; shuffled labels in grey": crossfit},
-    "decoding": {"Accuracy by depth": accuracy},
-    "steering": {"CAA against SVD": caa_against_svd},
-    "contamination": {"Contamination": contamination},
-    "localisation": {"The logit lens": lens, "Direct logit attribution": attribution},
-}
+def confusion(table: Exhibit) -> Iterator[Chart]:
+    note = "The line is chance."
+    yield dots("Can the model do NLI?", _each(table, "recall"), "accuracy", line=1 / 3, limits=RATES, note=note)
+    yield matrix("Its answers", pd.DataFrame(table.summary["confusion"]).T, ("answer", "true label"))
+
+
+def clusters(table: Exhibit) -> Iterator[Chart]:
+    yield dots("Do the operations form clusters?", _by_component(table, "tsne_silhouette"), "silhouette", line=0)
+    for name, own in table.rows.groupby("component", sort=False):
+        title = f"t-SNE of {COMPONENT_WORDS[name]}, layer {table.summary[name]['layer']}"
+        yield scatter(title, own[["x", "y"]].assign(series=own.operation), ("first axis", "second"))
+
+
+def localisation(table: Exhibit) -> Iterator[Chart]:
+    rows, axes = table.rows, (_DEPTH, "the changed label's lead, in logits")
+    if "evidence" in rows:
+        mean = rows.groupby("layer").mean(numeric_only=True).reset_index().rename(columns={"evidence": "mean_evidence"})
+        theirs = table.figures.paper["evidence.peak_depth"]
+        note = "The mean over operations, less the clean prompt's. The upright line is the paper's earliest peak."
+        points = _by_depth(mean, "mean_evidence", "")
+        yield curves("The evidence that a change adds", points, axes, line=0, mark=100 * theirs, note=note)
+    yield curves("The logit lens by operation", _by_depth(rows, "lens", rows.operation), axes, line=0)
+    parts = {".attention_share": "attention", ".mlp_share": "the MLP"}
+    shares = pd.concat(_each(table, "attribution.positive", name, series=words) for name, words in parts.items())
+    yield dots("Direct logit attribution", shares, "summed positive logits", line=0)
+
+
+def alignment(table: Exhibit) -> Iterator[Chart]:
+    points, axis = _by_depth(table.rows, "cosine", table.rows.operation), "size of the cosine"
+    yield curves("The mean difference and the singular vector, by depth", points, (_DEPTH, axis), limits=RATES)
+    yield dots("Their agreement over all layers", _each(table, "cosine", ".mean"), axis, limits=RATES)
+
+
+def steering(table: Exhibit) -> Iterator[Chart]:
+    for regime in REGIMES:
+        group = f"{regime}.flip_rate_by_operation"
+        points = pd.concat(_each(table, group, f".{name}", series=words) for name, words in _DIRECTIONS.items())
+        yield dots(f"Steering, {regime}, at the paper's doses", points, "pairs flipped at best", limits=RATES)
+
+
+def heldout_steering(table: Exhibit) -> Iterator[Chart]:
+    for regime in REGIMES:
+        names = [name for name in table.figures.index if name.startswith(f"{regime}.flip_rate.")]
+        points = table.points({table.figures.words[name].rpartition(" by ")[2]: name for name in names})
+        yield dots(f"Steering on held-out pairs, {regime}", points, "pairs flipped", limits=RATES)
+
+
+def contamination(table: Exhibit) -> Iterator[Chart]:
+    for regime in REGIMES:
+        cells = _square(table.summary[regime]["matrix"])
+        yield matrix(f"Interference, {regime}", cells, ("pairs of", "direction of"), note=f"Each is {_EXCESS}.")
+    yield dots("Each direction on other pairs, forward", _each(table, "forward.as_source", ".mean"), _EXCESS, line=0)
+    cells, theirs = _each(table, "forward.other_cells"), table.points({"the largest": "forward.largest_excess"})
+    yield dots("Each cell off the diagonal, forward", pd.concat([theirs, cells]), _EXCESS, line=0)
+
+
+def interference(table: Exhibit) -> Iterator[Chart]:
+    cells = _square(table.summary["whole"]["matrix"])
+    yield matrix(
+        "Interference at each direction's own dose", cells, ("pairs of", "direction of"), note=f"Each is {_EXCESS}."
+    )
+    yield from of_figures(table)
+
+
+CHARTS: dict[str, Charts] = {
+    each.__name__: each
+    for each in (selectivity, crossfit, decoding, clusters, localisation, alignment, steering, heldout_steering)
+} | {"accuracy": confusion, "contamination": contamination, "interference": interference}

@@ -6,7 +6,7 @@ import pandas as pd
 from opclaims.analysis import probes, subspaces
 from opclaims.analysis.bootstrap import bounded, item_interval
 from opclaims.analysis.parallel import in_parallel
-from opclaims.analysis.resampling import generator
+from opclaims.analysis.resampling import ends, generator
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import FIXED, PLACE, RATE, about
 from opclaims.papers.nli.activations import Activations, Site, peaks
@@ -48,6 +48,8 @@ def decoding(subject: Subject, task: NliTask, scale: Scale, *, every_layer: bool
         words, curve = COMPONENT_WORDS[component], [hits[component, layer] for layer in range(data.depth)]
         summary[component] = about(f"{words} at its best layer", _best_figures(data, *own), best)
         summary[component] |= about(words, _curve_figures(data, curve))
+    curves = data.over.rate(np.stack([own.accuracy for own in hits.values()], 1), refitted=True)
+    rows["accuracy_low"], rows["accuracy_high"] = ends(curves)
     return Measurement(rows, summary)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from opclaims.analysis.extremes import largest
-from opclaims.analysis.resampling import Draws, peak, quotient
+from opclaims.analysis.resampling import Draws, ends, peak, quotient
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, MARGIN, PLACE, RAW, SHARE, Kind, about
 from opclaims.papers.nli.accuracy import competence
@@ -32,6 +32,8 @@ def localisation(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     draws = {name: data.over.by_operation(own.T) for name, own in values.items()}  # [draw, layer, operation]
     index = pd.MultiIndex.from_product([data.names, range(data.depth)], names=["operation", "layer"])
     rows = pd.DataFrame({name: own[0].T.ravel() for name, own in draws.items()}, index).reset_index()
+    rows["lens_low"], rows["lens_high"] = (end.T.ravel() for end in ends(draws["lens"]))
+    rows["mean_evidence_low"], rows["mean_evidence_high"] = np.tile(ends(draws["evidence"].mean(2)), len(data.names))
     # Past 1 if the lead ends negative.
     committed = ((draws["lens"] <= 0) * np.arange(1, data.depth + 1)[:, None]).max(1) / (data.depth - 1)
     unexplained = np.abs(explained - values["lens"][-1]).mean()

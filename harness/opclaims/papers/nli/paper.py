@@ -35,7 +35,7 @@ def _by_prompt(domain: str, choice: Summary) -> list[str]:
 
 
 def _tested_pairs(summary: Summary) -> Evidence | None:
-    return Evidence(**summary["guard"]) if "guard" in summary else None
+    return Evidence(**guard, words=f"{guard['kept']} test pairs") if (guard := summary.get("guard")) else None
 
 
 def _storage(job: Job) -> int:

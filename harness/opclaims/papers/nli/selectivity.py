@@ -7,7 +7,7 @@ import pandas as pd
 
 from opclaims.analysis import ranks, subspaces
 from opclaims.analysis.bootstrap import bounded, interval, resampled_columns
-from opclaims.analysis.resampling import Draws
+from opclaims.analysis.resampling import Draws, ends
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import FIXED, ORDER, PLACE, SUBSPACE, about
 from opclaims.papers.nli.activations import Activations, peaks
@@ -30,6 +30,7 @@ def selectivity(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
     rows = pd.DataFrame(
         {"component": component, "layer": layer, **own} for (component, layer), (own, _) in sites.items()
     )
+    rows["ratio_low"], rows["ratio_high"] = ends(np.stack([draws for _, draws in sites.values()], 1))
     at_peaks = data.each(peaks(rows, "ratio"), lambda deltas: _at_peak(data, deltas, halves, scale.pick(199, 1000)))
 
     summary: Summary = {}

@@ -1,112 +1,153 @@
 """The operator paper's figures, redrawn from a run."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from opclaims.report.drawing import BLUE, GREY, ORANGE, Chart, panels, zero_line
-from opclaims.terms import Summary
+from opclaims.analysis.resampling import Resampler, ends
+from opclaims.papers.operators import explorer
+from opclaims.report.charts import RATES, Chart, Charts, curves, dots
+from opclaims.report.exhibits import Exhibit
 
-_MOST_DOTS = 40  # a pair
-
-
-def swaps(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    [axes], pairs = panels(figure, 1), rows.groupby(["source", "target"], observed=True)
-    figure.set_figheight(1.2 + 0.19 * len(pairs))
-    for place, (_, cells) in enumerate(pairs):
-        shown, first = cells[:_MOST_DOTS], place == 0
-        axes.plot(shown.random, [place] * len(shown), "x", color=GREY, markersize=4, label="random" if first else None)
-        axes.plot(shown.steered, [place] * len(shown), ".", color=ORANGE, label="steered" if first else None)
-        axes.plot(cells.clean.mean(), place, "o", color=BLUE, fillstyle="none", label="clean mean" if first else None)
-    axes.set_yticks(range(len(pairs)), [" > ".join(pair) for pair, _ in pairs])
-    axes.set(xlabel="margin: target minus source", ylim=(len(pairs), -1))
-    zero_line(axes, vertical=True)
-    figure.legend(loc="outside upper center", ncols=3)
+_MARGIN = "margin, in logits"
+_EFFECT = "effect beyond noise, in logits"
+_SAYS = "says the target"
+_SITES = {"band": "the band, all tokens", "single": "one layer, the query", "band_query": "the band, the query"}
 
 
-def forest(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    [axes] = panels(figure, 1)
-    found = {"labels permuted by operand": summary} if "contrast" in summary else summary
-    contrasts = {name.replace("_", " "): own["contrast"] for name, own in found.items() if "contrast" in own}
-    figure.set_figheight(0.9 + 0.3 * len(contrasts))
-    for place, (name, contrast) in enumerate(contrasts.items()):
-        colour = ORANGE if name == "real" else BLUE
-        axes.hlines(place, contrast["low"], contrast["high"], color=colour)
-        axes.plot(contrast["mean"], place, "o", color=colour)
-    axes.set_yticks(range(len(contrasts)), list(contrasts))
-    axes.set(xlabel="contrast with norm-matched noise, and its 95% interval", ylim=(len(contrasts), -1))
-    zero_line(axes, vertical=True)
+def _named(table: Exhibit, figure: str) -> dict[str, str]:
+    """That figure of each group of the summary, by the words for the group."""
+    names = (f"{group}.{figure}" for group in table.summary)
+    return {table.figures.words[name].partition(": ")[0]: name for name in names if name in table.figures.index}
 
 
-def signed_dose(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    left, right = panels(figure, 2)
-    curve = pd.DataFrame(summary["by_dose"]).T.rename(index=float).sort_index()
-    for name, colour in (("contrast", ORANGE), ("shift", BLUE), ("random_shift", GREY)):
-        left.plot(curve[name], ".-", color=colour, label=name.replace("_", " "))
-    left.set(xlabel="dose", ylabel="margin")
-    left.legend()
-    zero_line(left)
-    right.plot(pd.Series(summary["offtask_kl"]["by_dose"]).rename(index=float).sort_index(), ".-", color=BLUE)
-    right.set(xlabel="dose", ylabel="off-task KL, nats a token", ylim=0)
+def _means(table: Exhibit, values: pd.Series, groups: pd.Series, along: str) -> pd.DataFrame:
+    """Each group's, with its interval over operands."""
+    codes, names = pd.factorize(groups)
+    draws = Resampler(table.provenance.get("seed", 0)).means(values, table.rows.operand, codes)
+    return pd.DataFrame({along: names, "value": draws[0], **dict(zip(("low", "high"), ends(draws), strict=True))})
 
 
-def generation(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    left, right = panels(figure, 2)
-    for site, cells in rows[rows.alpha > 0].groupby("site"):
-        means = cells.groupby("alpha")[["says_target", "margin"]].mean()
-        left.semilogx(means.says_target, ".-", label=site.replace("_", ", "))
-        right.semilogx(means.margin, ".-")
-    left.axhline(summary["ceiling"], color=GREY, linestyle=":", label="clean accuracy")
-    for axes, name in ((left, "says the target"), (right, "margin")):
-        axes.set(xlabel="dose", ylabel=name)
-        axes.set_xticks([0.1, 1, 8], ["0.1", "1", "8"])
-        axes.minorticks_off()
-    figure.legend(loc="outside upper center", ncols=4)
+def swaps(table: Exhibit) -> Iterator[Chart]:
+    rows, arms = table.rows, {"clean": "unsteered", "steered": "steered", "random": "the authors' noise"}
+    pairs = rows.source.astype(str) + " → " + rows.target.astype(str)
+    points = pd.concat(_means(table, rows[arm], pairs, "label").assign(series=words) for arm, words in arms.items())
+    yield dots("Every ordered swap", points, _MARGIN, line=0, note="Right of the line, the target's answer leads.")
+    names = {"unsteered": "clean", "steered": "steered", "under noise": "noise", "effect beyond noise": "effect"}
+    yield dots("All swaps together", table.points(names), "logits", line=0)
 
 
-def ladder(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    means = rows.groupby("rung", sort=False)[["says_target", "margin"]].mean()
-    colours = [{"composed": BLUE, "donor": ORANGE}.get(name, GREY) for name in means.index]
-    for axes, name in zip(panels(figure, 2, sharey=True), means, strict=True):
-        axes.barh(means.index.str.replace("_", " "), means[name], color=colours)
-        axes.set(xlabel=name.replace("_", " the "), ylim=(len(means) - 0.5, -0.5))
-    figure.axes[0].axvline(summary["clean"]["says_source"], color=GREY, linestyle=":", label="clean accuracy")
-    figure.legend(loc="outside upper center")
+def nulls(table: Exhibit) -> Iterator[Chart]:
+    names = _named(table, "effect") or {"permuted labels": "effect"}
+    yield dots("What each null leaves of the effect", table.points(names), _EFFECT, line=0)
 
 
-def planes(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    for axes, position in zip(panels(figure, 2), ("operand_token", "query"), strict=True):
-        points = rows[rows.position == position]
-        for _, own in list(points.groupby("operand"))[:_MOST_DOTS]:  # spokes join an operand's states
-            for x, y in zip(own.x, own.y, strict=True):
-                axes.plot([own.x.mean(), x], [own.y.mean(), y], color=GREY, linewidth=0.3)
-        for operator, own in points.groupby("operator", sort=False):
-            axes.plot(own.x, own.y, ".", label=operator if position == "query" else None)
-        axes.set(title=position.replace("_", " "), xlabel="first component", ylabel="second component")
-    figure.legend(loc="outside right center")
+def signed_dose(table: Exhibit) -> Iterator[Chart]:
+    doses, parts = list(table.summary["by_dose"]), []
+    for name, words in {"effect": "effect beyond noise", "shift": "shift", "random_shift": "shift from noise"}.items():
+        parts.append(table.points({float(at): f"by_dose.{at}.{name}" for at in doses}, "x", series=words))
+        parts.append(
+            table.points({4: f"positive.{name}", -4: f"negative.{name}"}, "x", series=words)[["x", "paper", "series"]]
+        )
+    points = pd.concat(parts).dropna(subset=["value", "paper"], how="all")
+    ticks = [-12, -1, -0.1, 0.1, 1, 12]
+    yield curves(
+        "The margin by signed dose", points.assign(piece=points.x > 0), ("dose", "logits"), line=0, ticks=ticks
+    )
+    costs = table.points({float(at): f"offtask_kl.by_dose.{at}" for at in doses}, "x")
+    theirs = table.points({0.5: "offtask_kl.at_least_dose", 12: "offtask_kl.at_most_dose"}, "x")[["x", "paper"]]
+    points, note = pd.concat([costs, theirs]), "The paper's passages are not ours."
+    yield curves(
+        "The cost on other text", points.assign(piece=points.x > 0), ("dose", "KL, nats a token"), line=0, note=note
+    )
 
 
-def layer_sweep(figure: Figure, rows: pd.DataFrame, summary: Summary) -> None:
-    (left, right), curves = panels(figure, 2), summary["by_layer"]
-    depth = 100 * np.array(curves["depth"])
-    left.plot(depth, curves["operator"], ".-", color=BLUE, label="operator's share")
-    left.plot(depth, curves["accuracy"], color=GREY, label="decoding accuracy")
-    left.set(xlabel="depth, %", ylim=(0, 1.05))
-    left.legend()
-    right.plot(depth, curves["contrast"], ".-", color=ORANGE)
-    right.set(xlabel="depth, %", ylabel="one layer's contrast")
-    zero_line(right)
+def generation(table: Exhibit) -> Iterator[Chart]:
+    for name, title, axis in (
+        ("says_target", "Generation by dose", _SAYS),
+        ("shift", "The margin by dose", "shift, in logits"),
+    ):
+        parts = []
+        for site, words in _SITES.items():
+            doses = {float(at): f"{site}.by_dose.{at}.{name}" for at in table.summary[site]["by_dose"]}
+            theirs = {0.1: f"{site}.least.{name}", 4: f"{site}.overdose.{name}"}
+            theirs |= {1: f"{site}.peak.{name}"} if site == "single" else {}
+            parts += [
+                table.points(doses, "x", series=words),
+                table.points(theirs, "x", series=words)[["x", "paper", "series"]],
+            ]
+        how = {
+            "line": table.summary["ceiling"],
+            "limits": RATES,
+            "note": "The line is the clean prompts' own accuracy.",
+        }
+        points = pd.concat(parts).dropna(subset=["value", "paper"], how="all")
+        yield curves(title, points, ("dose", axis), ticks=[0, 0.1, 0.5, 1, 4, 8], **how if axis == _SAYS else {})
+    yield from explorer.doses(table, _SITES)
 
 
-CHARTS: dict[str, dict[str, Chart]] = {
-    "swap": {"Every ordered swap": swaps},
-    "heldout": {"Every ordered swap, on held-out operands": swaps},
-    "permuted": {"The permuted-label null": forest},
-    "nulls": {"The null battery": forest},
-    "dose": {"The signed dose curve": signed_dose},
-    "generation": {"Generation against dose": generation},
-    "composition": {"The composition ladder": ladder},
-    "single_layer": {"The composition ladder at one layer": ladder},
-    "geometry": {"Principal components at both tokens; lines join an operand's states": planes},
-    "sweep": {"The layer sweep": layer_sweep},
+def frozen_dose(table: Exhibit) -> Iterator[Chart]:
+    names = {"unsteered, its own answer": "ceiling", "the calibrated dose": "calibrated", "dose 4": "overdose"}
+    yield dots("A dose chosen on other operands", table.points(names), "says the answer", limits=RATES)
+    yield from explorer.doses(table, _SITES)
+
+
+def ladder(table: Exhibit) -> Iterator[Chart]:
+    own, note = table.summary["clean"]["says_source"], "The line is the clean prompts' own accuracy."
+    points = table.points(_named(table, "says_target"))
+    yield dots("Does each patched state say the target?", points, _SAYS, line=own, limits=RATES, note=note)
+    yield dots("Does it prefer the target?", table.points(_named(table, "margin")), _MARGIN, line=0)
+
+
+def audit(table: Exhibit) -> Iterator[Chart]:
+    classes = {"target": "says the target", "source": "says the source", "forced_choice": "wins a forced choice"}
+    points = pd.concat(table.points(_named(table, name), series=words) for name, words in classes.items())
+    yield dots("What longer generations say", points, "rate", limits=RATES)
+
+
+def sites(table: Exhibit) -> Iterator[Chart]:
+    yield dots("Where the vector must land", table.points(_named(table, "shift.mean")), "shift, in logits", line=0)
+    yield dots("The cost on other text", table.points(_named(table, "offtask_kl")), "KL, nats a token", line=0)
+
+
+def geometry(table: Exhibit) -> Iterator[Chart]:
+    shares = pd.concat(
+        table.points(_named(table, term), series=term) for term in ("operator", "operand", "interaction")
+    )
+    yield dots("What the states vary by", shares, "share of the variance", limits=RATES)
+    yield from explorer.middle_planes(table)
+
+
+def layer_sweep(table: Exhibit) -> Iterator[Chart]:
+    rows, by_layer = table.rows, table.summary["by_layer"]
+    depth = dict(zip(rows.layer.unique(), 100 * np.array(by_layer["depth"]), strict=True))
+
+    def theirs(peak: str, figure: str) -> pd.DataFrame:
+        place = table.figures.paper[f"{peak}.depth"]
+        return table.points({} if pd.isna(place) else {100 * place: f"{peak}.{figure}"}, "x")[["x", "paper"]]
+
+    spread = rows.drop_duplicates("layer").reindex(columns=["operator_share_low", "operator_share_high"]).to_numpy().T
+    shares = pd.DataFrame(
+        {"x": list(depth.values()), "value": by_layer["operator"], "low": spread[0], "high": spread[1]}
+    )
+    points = pd.concat([shares, theirs("share_peak", "operator")])
+    yield curves("The operator's share by depth", points, ("depth, %", "share of the variance"), limits=RATES)
+    leverage = _means(table, rows.steered - rows.random, rows.layer.map(depth), "x")
+    points = pd.concat([leverage, theirs("leverage_peak", "contrast")])
+    yield curves("One layer's leverage by depth", points, ("depth, %", "contrast with noise, in logits"), line=0)
+
+
+CHARTS: dict[str, Charts] = {
+    **dict.fromkeys(("swap", "heldout"), swaps),
+    **dict.fromkeys(("permuted", "nulls"), nulls),
+    **dict.fromkeys(("composition", "single_layer", "trajectory", "equivalence"), ladder),
+    "dose": signed_dose,
+    "generation": generation,
+    "frozen_dose": frozen_dose,
+    "audit": audit,
+    "sites": sites,
+    "geometry": geometry,
+    "planes": explorer.planes,
+    "sweep": layer_sweep,
 }

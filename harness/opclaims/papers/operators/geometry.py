@@ -20,16 +20,19 @@ _TOKENS = {
 }
 
 
-def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
+def positions_in(paradigm: Paradigm) -> dict[str, Position]:
     """`entity` is the authors' second-last token; `operand_token` is found from the operand's characters."""
+    return {"query": QUERY, "entity": ENTITY, "operand_token": paradigm.entity_positions()}
+
+
+def geometry(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = None) -> Measurement:
     paradigm = Paradigm(subject, grid, band=layers)
-    positions: dict[str, Position] = {"query": QUERY, "entity": ENTITY, "operand_token": paradigm.entity_positions()}
     cells = pd.MultiIndex.from_product([paradigm.operands, paradigm.operators], names=["operand", "operator"])
     cells = cells[paradigm.present.ravel()]
     summary: Summary = paradigm.guard(paradigm.spread(None))
     summary["middle_layer"] = FIXED.exact("the band's middle layer", paradigm.middle)
     planes, over = [], paradigm.over.items
-    for name, position in positions.items():
+    for name, position in positions_in(paradigm).items():
         states = paradigm.states([paradigm.middle], position)[:, :, 0].astype(float)
         points = principal_plane(states[paradigm.present])
         planes.append(cells.to_frame(index=False).assign(position=name, x=points[:, 0], y=points[:, 1]))

@@ -7,6 +7,7 @@ from typing import Any
 
 from opclaims.catalog.experiments import Evidence, Experiment, Extra
 from opclaims.catalog.papers import Paper
+from opclaims.figures import counted
 from opclaims.folders import CLAIMS, DATA
 from opclaims.papers.operators.lens.stimuli import read_stimuli
 from opclaims.papers.operators.terms import MODELS
@@ -37,14 +38,17 @@ def _kept_cells(summary: Summary) -> Evidence | None:
     if not (guard := summary.get("guard")):
         return None
     lost = summary.get("pairs", guard["operators"] ** 2) < guard["operators"] * (guard["operators"] - 1)
+    words = f"{counted(guard['kept'], 'swap')} on {counted(guard['operands'], 'operand')}"
     return Evidence(
-        guard["kept"], guard["total"], why_too_little(**guard), "the guard empties a pair" if lost else None
+        guard["kept"], guard["total"], why_too_little(**guard), "the guard empties a pair" if lost else None, words
     )
 
 
 def _experiment(function: str, **details: Any) -> Experiment:
     return Experiment(f"{__package__}.{function}", evidence=_kept_cells, **details)
 
+
+_PLANES = Experiment(f"{__package__}.planes:planes", since="0.2.0")  # for the explorer
 
 PAPER = Paper(
     name="operators",
@@ -70,7 +74,8 @@ PAPER = Paper(
         _experiment("composition:trajectory"),
         _experiment("composition:equivalence"),
         _experiment("coverage:coverage"),
-        _experiment("geometry:geometry"),
+        _PLANES,
+        _experiment("geometry:geometry", alongside=(_PLANES,)),
         _experiment("labellings:labellings", needs=("third operator",)),
         _experiment("labellings:answer_vector"),
         _experiment("sites:sites", extras=(_PROSE,)),

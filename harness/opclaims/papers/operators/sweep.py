@@ -5,7 +5,7 @@ import numpy as np
 from opclaims.analysis import factorization, layers
 from opclaims.analysis.extremes import largest
 from opclaims.analysis.geometry import unit
-from opclaims.analysis.resampling import peak
+from opclaims.analysis.resampling import ends, peak
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import FIXED, MARGIN, PLACE, RATE, SHARE
 from opclaims.papers.operators import bands
@@ -56,6 +56,7 @@ def sweep(subject: Subject, grid: Grid, scale: Scale, *, dose: float = DOSE) -> 
         "earliest_contrast": MARGIN("the largest contrast of layers 0 to 3", largest(contrast[:, early])),
         "earliest_effect": MARGIN("the largest effect of layers 0 to 3", largest(effect[:, early])),
     }
+    rows["operator_share_low"], rows["operator_share_high"] = ends(share)[:, np.searchsorted(sampled, rows.layer)]
     return Measurement(rows, summary)
 
 

@@ -1,0 +1,63 @@
+"""Views of single states and generations, most of them for the reader to move through."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from opclaims.report.charts import Chart, Control, dots, scatter
+from opclaims.report.exhibits import Exhibit
+
+_AXES = ("first principal component", "second")
+_TOKENS = {"operand_token": "the operand's token", "entity": "the second-last token", "query": "the last token"}
+_MOST_OPERANDS = 16
+_JOINED = "A line joins the states of one operand."
+
+
+def middle_planes(table: Exhibit) -> Iterator[Chart]:
+    rows = table.rows[table.rows.operand.isin(table.rows.operand.unique()[:_MOST_OPERANDS])]
+    for position in ("operand_token", "query"):
+        title = f"States at {_TOKENS[position]}, layer {table.summary['middle_layer']}"
+        yield scatter(title, _points(rows[rows.position == position]), _AXES, note=_JOINED)
+
+
+def planes(table: Exhibit) -> Iterator[Chart]:
+    rows = table.rows.assign(position=table.rows.position.map(_TOKENS))
+    layer = Control("layer", "Layer", slider=True, start=table.summary["middle_layer"])
+    note = f"{_JOINED} Each plane is scaled alike, and turned to match the layer before."
+    controls = [Control("position", "Token", start=_TOKENS["query"]), layer]
+    yield scatter("How the states group", _points(rows), _AXES, 1.15, controls=controls, note=note)
+    if len(shared := rows[rows.shares_its_word & (rows.position == _TOKENS["query"])]):
+        points = _points(shared).assign(label=shared.answer.where(~shared.duplicated(["layer", "operand"]), ""))
+        note = "A line joins two prompts that have the same answer, in the plane of all the states at the last token."
+        yield scatter("Two operators that share a word", points, _AXES, 1.15, controls=[layer], note=note)
+
+
+def doses(table: Exhibit, sites: Mapping[str, str]) -> Iterator[Chart]:
+    rows = table.rows
+    if "part" in rows:  # the operands on which every dose was tried
+        rows = rows[rows.part == "choice"]
+    rows = rows[rows.operand.isin(rows.operand.unique()[:_MOST_OPERANDS])]
+    points = pd.DataFrame(
+        {
+            "site": rows.site.map(sites),
+            "swap": rows.source.astype(str) + " → " + rows.target.astype(str),
+            "dose": rows.alpha,
+            "label": rows.operand.astype(str),
+            "value": rows.margin,
+            "text": rows.text,
+            "says_target": rows.says_target.map({True: "yes", False: "no"}),
+        }
+    )
+    controls = [Control("swap", "Swap"), Control("site", "Added at"), Control("dose", "Dose", slider=True, start=0.1)]
+    listed = {"label": "Operand", "value": "Margin", "text": "The model goes on", "says_target": "Says the target"}
+    limits = min(points.value.min(), 0), max(points.value.max(), 0)
+    title = "One swap, dose by dose" + ", with longer texts" * ("part" in rows)
+    note = "Right of the line, the target's answer leads."
+    yield dots(title, points, "margin, in logits", line=0, limits=limits, controls=controls, listed=listed, note=note)
+
+
+def _points(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each operand is named once, at its first state."""
+    planes = [name for name in ("position", "layer") if name in rows]
+    named = rows.operand.where(~rows.duplicated([*planes, "operand"]), "")
+    return rows[[*planes, "x", "y"]].assign(series=rows.operator, group=rows.operand, label=named)
