@@ -45,8 +45,8 @@ class Fit:
         """They sum to zero. `without` are operands to leave out."""
         left_out = [] if without is None else without
         inverse = _inverse(self._information - self._centring[left_out].sum(0))
-        fitted: np.ndarray = np.tensordot(inverse, self._total - self.centred[left_out].sum(0, dtype=float), 1)
-        return fitted.astype(self.centred.dtype)
+        fitted = np.tensordot(inverse, self._total - self.centred[left_out].sum(0, dtype=float), 1)
+        return np.asarray(fitted, self.centred.dtype)
 
     @property
     def freedom(self) -> Float[np.ndarray, "operand operator"]:

@@ -50,7 +50,7 @@ def _examine(model: Model) -> tuple[list[Variant], Tensor]:
     architecture.separable = all(architecture.writers)
     residual, *parts = model.capture([Variant(branch)], range(depth), COMPONENTS[: 3 if architecture.separable else 1])
     if parts:
-        change, written = torch.tensor(np.diff(residual, axis=0)), torch.tensor(np.sum(parts, 0)[1:])
+        change, written = torch.tensor(np.diff(residual, axis=0)), torch.tensor((parts[0] + parts[1])[1:])
         architecture.separable = bool((change - written).norm() <= _tolerance(architecture) * change.norm())
 
     def edit(layer: int, position: int, component: Component = "residual") -> Edit:

@@ -1,12 +1,12 @@
 """Have transformers load a checkpoint's weights, with none of the code that it could fetch."""
 
 import os
-import shutil
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
@@ -42,7 +42,7 @@ def load_model(
     with weights.unchanged(), _no_code_from_the_hub():  # until they are on the device: they may be read from a mapping
         module = _without_adapter(checkpoint.base, dtype, device, spread)
         if checkpoint.is_adapter and not _is_merged(module, checkpoint, dtype):
-            module = adapted(module, checkpoint, scratch_for(module) if spread else None)
+            module = _with_scratch(partial(adapted, module, checkpoint))
         model = _placed(module, device, dtype, engine)
     if spread:  # what is offloaded is read from the files again at each pass
         model.guard = weights.unchanged
@@ -57,43 +57,46 @@ def load_twin(
     needed = weightless_size(config, kind, dtype)
     if needed > (there := devices.memory_bytes("cpu")):
         raise Unmeasurable(f"{kind} needs {needed / 1e9:.0f} GB of memory, and the host has {there / 1e9:.0f}")
-    module = twin_of(config, kind, dtype, seed)
-    if needed > devices.memory_bytes(device) or (spread and kind is Twin.UNTRAINED):
-        module.save_pretrained(saved := _scratch())
-        weakref.finalize(module := load_module(saved, dtype, device, spread or Spread()), shutil.rmtree, saved, True)
+
+    def through_files(scratch: Path) -> Any:
+        twin_of(config, kind, dtype, seed).save_pretrained(scratch)
+        return load_module(scratch, dtype, device, spread or Spread())
+
+    is_spread = needed > devices.memory_bytes(device) or (spread and kind is Twin.UNTRAINED)
+    module = _with_scratch(through_files) if is_spread else twin_of(config, kind, dtype, seed)
     return _placed(module, device, dtype, engine)
 
 
 def load_module(folder: Path, dtype: str, device: str = "cpu", spread: Spread | None = None) -> Any:
     """The plain Hugging Face module. It is on its device already only if it is quantised or spread."""
-    config, offloaded = config_in(folder), _scratch() if spread else None
+    config = config_in(folder)
     options = {"config": config, "trust_remote_code": False, "weights_only": True, "key_mapping": _COMPILED}
     options |= {"dtype": getattr(torch, dtype), "output_loading_info": True, "ignore_mismatched_sizes": True}
+
+    def load(**placing: Any) -> Any:
+        try:
+            with _quietly(), _unmapped() if device == "cpu" and not spread else nullcontext():
+                module, report = loader_for(config).from_pretrained(folder, **options, **placing)
+        except Exception as error:
+            raise ModelError(f"cannot load the model: {cause(error)}") from None
+        _check_whole(report)
+        return module
+
     if spread:
-        options |= {**spread._asdict(), "offload_folder": offloaded}
-    elif quantisation(config.to_dict()) not in (None, *EXPANDED):
-        options["device_map"] = {"": device}
-    try:
-        with _quietly(), _unmapped() if device == "cpu" and not spread else nullcontext():
-            module, report = loader_for(config).from_pretrained(folder, **options)
-    except Exception as error:
-        raise ModelError(f"cannot load the model: {cause(error)}") from None
-    if offloaded:
-        weakref.finalize(module, shutil.rmtree, offloaded, True)
-    _check_whole(report)
-    return module
+        return _with_scratch(lambda scratch: load(**spread._asdict(), offload_folder=scratch))
+    return load() if quantisation(config.to_dict()) in (None, *EXPANDED) else load(device_map={"": device})
 
 
-def scratch_for(module: Any) -> Path:
-    """An empty folder that lasts as long as the module."""
-    weakref.finalize(module, shutil.rmtree, folder := _scratch(), True)
-    return folder
+def _with_scratch(make: Callable[[Path], Any]) -> Any:
+    """A module made with an empty folder, which lasts as long as it does.
 
-
-def _scratch() -> Path:
-    """In the cache, since the folder for temporary files is often in memory."""
+    That is in the cache, since the folder for temporary files is often in memory.
+    """
     cache_folder().mkdir(parents=True, exist_ok=True)
-    return Path(mkdtemp(prefix="weights-", dir=cache_folder()))
+    with ExitStack() as cleanup:
+        module = make(Path(cleanup.enter_context(TemporaryDirectory(prefix="weights-", dir=cache_folder()))))
+        weakref.finalize(module, cleanup.pop_all().close)
+    return module
 
 
 def _check_whole(report: dict[str, Any]) -> None:
@@ -153,11 +156,13 @@ def _without_adapter(checkpoint: Checkpoint, dtype: str, device: str, spread: Sp
     """transformers applies any adapter that it finds beside the weights, so it is then shown only those."""
     if not checkpoint.is_adapter:
         return load_module(checkpoint.folder, dtype, device, spread)
-    folder = _scratch()
-    for file in checkpoint.weight_files:
-        (folder / file.name).symlink_to(file)
-    weakref.finalize(module := load_module(folder, dtype, device, spread), shutil.rmtree, folder, True)
-    return module
+
+    def through_links(scratch: Path) -> Any:
+        for file in checkpoint.weight_files:
+            (scratch / file.name).symlink_to(file)
+        return load_module(scratch, dtype, device, spread)
+
+    return _with_scratch(through_links)
 
 
 def _is_merged(module: Any, checkpoint: Checkpoint, dtype: str) -> bool:

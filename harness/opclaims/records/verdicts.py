@@ -69,15 +69,13 @@ def comparison_phrase(comparison: Entry) -> str:
     return f"{figure['words']} is {with_interval(figure)}, and must be {demand(comparison)}; {distance(comparison)}"
 
 
-def brief(entry: Entry, most: int = 999) -> str:
-    """Its one figure, in at most so many characters if its words can be cut to that."""
+def brief(entry: Entry, short: bool = False) -> str:
+    """Its one figure. The `short` form leaves out what the figure is about, which the statement mostly says."""
     if not (found := deciding(entry)):
         return "; ".join(list(figure_lines(entry))[-1:])
     numbers = f"{shown(found['figure']['value'])} (needs {found['relation']} {shown(found['threshold']['value'])})"
     words = found["figure"]["words"]
-    while len(f"{words} {numbers}") > most and " " in words:  # what it is about comes first, and is in the statement
-        words = words.partition(": ")[2] or "…" + words.partition(" ")[2]
-    return f"{words} {numbers}"
+    return f"{words.rpartition(': ')[2] if short and len(found['reads']) == 1 else words} {numbers}"
 
 
 def verdict_lines(entry: Entry) -> list[str]:
@@ -107,16 +105,16 @@ def finding_lines(entry: Entry) -> list[str]:
     return [entry["reason"]] * bool(entry["reason"]) + [f"Caveat: {caveat}" for caveat in entry["caveats"]]
 
 
-def finding_brief(entry: Entry, most: int = 999) -> str:
+def finding_brief(entry: Entry, short: bool = False) -> str:
     """Its one figure; or why the model could not be tested, or told from an untrained one."""
     test = deciding_test(entry)
     if not test or (test["verdict"] == "holds" and entry["outcome"] != "replicates"):
         return str(entry["reason"])
-    return claim_brief(test, most)
+    return claim_brief(test, short)
 
 
-def claim_brief(entry: Entry, most: int = 999) -> str:
-    return str(entry["reason"]) if entry["support"] is None and entry["reason"] else brief(entry, most)
+def claim_brief(entry: Entry, short: bool = False) -> str:
+    return str(entry["reason"]) if entry["support"] is None and entry["reason"] else brief(entry, short)
 
 
 def counted_once(entries: Sequence[Entry]) -> list[Entry]:

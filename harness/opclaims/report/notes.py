@@ -52,7 +52,7 @@ def against_the_baseline(results: Results, model: Entry) -> list[str]:
     if changes := of_model(results, "changes", model):
         return lines + [line for entry in changes for line in entry["lines"]]
     causes = dict.fromkeys(cause for entry in snapshots for cause in entry.get("changed", ()))
-    return lines + [f"changed since the baseline: {cause}" for cause in causes]
+    return lines + [f"changed since the baseline: {'; '.join(causes)}"] * bool(causes)
 
 
 def troubles(results: Results) -> list[str]:

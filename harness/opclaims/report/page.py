@@ -19,6 +19,9 @@ from opclaims.report.templating import TEMPLATES, template
 from opclaims.results.cache import Cache
 
 
+_GLOBALS = "window.vegaEmbed = vegaEmbed;"
+
+
 @dataclass
 class Row:
     """A finding or a test, with its entry for each model."""
@@ -51,7 +54,11 @@ def render(folder: Path) -> str:
         replications={paper.name: paper.replication for paper in registry.papers()},
         scripts=scripts,
         hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
-        notes=notes, verdicts=verdicts, shown=shown, counted=counted, table_key=_key,
+        notes=notes,
+        verdicts=verdicts,
+        shown=shown,
+        counted=counted,
+        table_key=_key,
     )
 
 
@@ -67,7 +74,7 @@ def _labels(names: Sequence[str]) -> dict[str, str]:
 
 def _rows(results: Results, kind: str) -> dict[tuple[str, str, bool], Row]:
     """By id, domain, and whether it is judged across models. Every row has its models in the user's order."""
-    models, rows = [model["model"] for model in results["models"]], {}
+    models, rows = [model["model"] for model in results["models"]], dict[tuple[str, str, bool], Row]()
     for entry in sorted(
         results[kind], key=lambda at: models.index(at["model"]) if at["model"] in models else len(models)
     ):
@@ -82,7 +89,7 @@ def _charting_library() -> str:
     def bundled() -> "partial[int]":
         from vl_convert import javascript_bundle
 
-        return partial(Path.write_bytes, data=javascript_bundle(None, None).encode())
+        return partial(Path.write_bytes, data=javascript_bundle(_GLOBALS).encode())
 
     path = Cache(cache_folder()).fetch(f"vega-{version('vl-convert-python')}.js", bundled)
     return path.read_text(encoding="utf-8")

@@ -3,9 +3,10 @@
 import shlex
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opclaims.figures import counted
 from opclaims.records import verdicts
@@ -23,21 +24,30 @@ class Line(NamedTuple):
     style: str = ""  # "bold" or a colour
 
 
+Forms = list[list[Line]]  # of one item, from the fullest to the shortest
+
+
 def summary(results: Results, folder: Path, every_test: bool = False) -> list[Line]:
-    """A statement gets two lines, or one where a comparison or several models need the room."""
     top, bottom = list(_models(results)), list(_closing(results, folder))
-    for height in (2, 1):
-        middle = [*_findings(results, height), *_headline(results, height)]
-        if (room := HEIGHT - len(top + middle + bottom)) >= 0:
-            break
-    others = [] if every_test or results["findings"] else _other_tests(results, room)
+    room = HEIGHT - len(top + bottom)
+    middle = _fitted([*_findings(results), *_headline(results)], room)
+    others = [] if every_test or results["findings"] else _other_tests(results, room - len(middle))
     return [*(_every_test(results) if every_test else ()), *top, *middle, *others, *bottom]
+
+
+def _fitted(items: list[Forms], room: int) -> list[Line]:
+    """Items take shorter forms, the last of them first, until all fit."""
+    chosen = [forms[0] for forms in items]
+    for level, index in product(range(1, max(map(len, items), default=0)), reversed(range(len(items)))):
+        if sum(map(len, chosen)) > room:
+            chosen[index] = min([chosen[index], *items[index][: level + 1]], key=len)
+    return [line for lines in chosen for line in lines]
 
 
 def _wrapped(text: str, style: str = "", indent: int = 2, start: str = "", most: int | None = None) -> list[Line]:
     """No word is broken, so that a path or a command can be copied."""
-    layout = {"initial_indent": start, "subsequent_indent": " " * indent, "break_on_hyphens": False}
-    lines = textwrap.wrap(text, WIDTH, break_long_words=False, max_lines=most, placeholder=" …", **layout)  # type: ignore[arg-type]
+    layout: dict[str, Any] = {"initial_indent": start, "subsequent_indent": " " * indent, "break_on_hyphens": False}
+    lines = textwrap.wrap(text, WIDTH, break_long_words=False, max_lines=most, placeholder=" …", **layout)
     return [Line(line, style) for line in lines]
 
 
@@ -51,43 +61,40 @@ def _models(results: Results) -> Iterator[Line]:
             yield from _wrapped(line)
 
 
-def _findings(results: Results, height: int) -> Iterator[Line]:
+def _findings(results: Results) -> Iterator[Forms]:
     for paper, title in notes.titles(results).items():
         if own := [entry for entry in results["findings"] if entry["paper"] == paper]:
-            yield from _wrapped(f"Findings of {title}: {notes.tally(entry['outcome'] for entry in own)}", "bold")
+            yield [_wrapped(f"Findings of {title}: {notes.tally(entry['outcome'] for entry in own)}", "bold")]
             for entries in _side_by_side(own, "id"):
-                yield from _statement(results, entries, "outcome", verdicts.finding_brief, height)
+                full, short = (verdicts.finding_brief(entries[0], short) for short in (False, True))
+                yield _forms(results, entries, "outcome", [full, short, short, ""])
 
 
-def _headline(results: Results, height: int) -> Iterator[Line]:
+def _headline(results: Results) -> Iterator[Forms]:
     """A claim that runs on several grids is shown on the first."""
     chosen = [entry for entry in results["claims"] if entry["headline"] and not entry["control_of"]]
     order = results["selected"]["domains"]
     chosen.sort(key=lambda entry: order.index(entry["domain"]) if entry["domain"] in order else len(order))
     if chosen:
-        yield Line("Headline claims", "bold")
+        yield [[Line("Headline claims", "bold")]]
     for entries in _side_by_side(chosen, "id"):
-        first = [entry for entry in entries if entry["domain"] == entries[0]["domain"]]
-        yield from _claim(results, first, height)
+        yield _claim(results, [entry for entry in entries if entry["domain"] == entries[0]["domain"]])
 
 
 def _other_tests(results: Results, room: int) -> list[Line]:
     rest = [entry for entry in verdicts.counted_once(results["claims"]) if not entry["headline"] or entry["control_of"]]
     rest.sort(key=lambda entry: _FAILING_FIRST.index(entry["verdict"]))
     groups = _side_by_side(rest, "id", "domain")
-    shown = groups[: max(0, room - 2) // 3]
-    lines = [line for entries in shown for line in _claim(results, entries, 3)]
+    shown = [_claim(results, entries) for entries in groups[: max(0, room - 2) // 3]]
     more = [Line(f"and {len(groups) - len(shown)} more")] * (len(shown) < len(groups))
-    return [Line("Tests", "bold"), *lines, *more] if shown else []
+    return [Line("Tests", "bold"), *_fitted(shown, room - 2), *more] if shown else []
 
 
-def _claim(results: Results, entries: list[Entry], height: int) -> list[Line]:
-    def remarks(entry: Entry, most: int) -> str:
-        _, *controls = verdicts.verdict_phrase(entry, results["claims"]).split("; ")
-        about = "; ".join([entry["domain"], *(at for at in controls if at != "control holds")])
-        return f"({about}) {verdicts.claim_brief(entry, most - len(about) - 3)}"
-
-    return _statement(results, entries, "verdict", remarks, height)
+def _claim(results: Results, entries: list[Entry]) -> Forms:
+    _, *controls = verdicts.verdict_phrase(entries[0], results["claims"]).split("; ")
+    about = "; ".join([f"on {entries[0]['domain']}", *(at for at in controls if at != "control holds")])
+    full, short = (f"{about}: {verdicts.claim_brief(entries[0], short)}" for short in (False, True))
+    return _forms(results, entries, "verdict", [full, short, about, about])
 
 
 def _side_by_side(entries: Sequence[Entry], *keys: str) -> list[list[Entry]]:
@@ -97,23 +104,21 @@ def _side_by_side(entries: Sequence[Entry], *keys: str) -> list[list[Entry]]:
     return list(groups.values())
 
 
-def _statement(
-    results: Results, entries: list[Entry], key: str, detail: Callable[[Entry, int], str], height: int
-) -> list[Line]:
-    """With one model, its outcome and a figure. With several, which of them had which outcome."""
+def _forms(results: Results, entries: list[Entry], key: str, details: list[str]) -> Forms:
+    """With one model, its outcome and each of the details. With several, which of them had which outcome."""
     names, statement = [model["model"] for model in results["models"]], entries[0]["statement"]
     outcomes = {entry["model"]: entry[key] + "*" * bool(entry.get("caveats")) for entry in entries}
-    if len(names) == 1 or not outcomes.keys() <= set(names):
-        [outcome, *_], slack = outcomes.values(), 8  # for the space that wrapping leaves
-        figure = detail(entries[0], height * (WIDTH - _MARGIN) - len(statement) - slack)
-        text = f"{statement} {figure[:1].upper()}{figure[1:]}" if height > 1 else statement
-        return _wrapped(text, _STYLES.get(entries[0][key], "yellow"), _MARGIN, outcome.ljust(_MARGIN), height)
-    numbers = defaultdict(list)
-    for number, name in enumerate(names, 1):
-        numbers[outcomes.get(name)].append(str(number))
-    spread = "; ".join(f"{outcome} on {', '.join(own)}" for outcome, own in numbers.items() if outcome)
     style = _STYLES.get(entries[0][key], "yellow") if len({entry[key] for entry in entries}) == 1 else ""
-    return _wrapped(f"{spread}: {statement}", style, 4, "  ", height)
+    if len(names) == 1 or not outcomes.keys() <= set(names):
+        texts = [f"{statement} {detail[:1].upper()}{detail[1:]}" for detail in details]
+        indent, start = _MARGIN, outcomes[entries[0]["model"]].ljust(_MARGIN)
+    else:
+        numbers = defaultdict(list)
+        for number, name in enumerate(names, 1):
+            numbers[outcomes.get(name)].append(str(number))
+        spread = "; ".join(f"{outcome} on {', '.join(own)}" for outcome, own in numbers.items() if outcome)
+        texts, indent, start = [f"{spread}: {statement}"] * len(details), 4, "  "
+    return [*(_wrapped(text, style, indent, start) for text in texts), _wrapped(texts[-1], style, indent, start, 1)]
 
 
 def _closing(results: Results, folder: Path) -> Iterator[Line]:

@@ -19,14 +19,15 @@ def planes(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     """Each is scaled to the same reach, and turned to match the layer before, so that only real moves show."""
     paradigm = Paradigm(subject, grid)
     operands, layers = paradigm.spread(_MOST_OPERANDS), bands.sampled(paradigm.model.depth)
-    cells = [(row, column) for row in operands for column in np.flatnonzero(paradigm.present[row])]
+    present = paradigm.present[operands]
+    cells = [(operands[row], column) for row, column in np.argwhere(present).tolist()]
     pair = [paradigm.operators.index(name) for name in grid.syncretic or ()]
     names = pd.DataFrame(
         {
             "operand": paradigm.operands[row],
             "operator": paradigm.operators[column],
             "answer": paradigm.golds[row][column],
-            "shares_its_word": bool(column in pair and len({paradigm.golds[row][at] for at in pair}) == 1),
+            "shares_its_word": column in pair and len({paradigm.golds[row][at] for at in pair}) == 1,
         }
         for row, column in cells
     )
@@ -34,7 +35,7 @@ def planes(subject: Subject, grid: Grid, scale: Scale) -> Measurement:
     for position, places in positions_in(paradigm).items():
         before = None
         for layer in layers:
-            points = principal_plane(paradigm.states([layer], places)[*np.transpose(cells), 0].astype(float))
+            points = principal_plane(paradigm.states([layer], places)[operands, :, 0][present].astype(float))
             points /= np.linalg.norm(points, axis=1).max() or 1
             before = points if before is None else turned_to(points, before)
             tables.append(names.assign(position=position, layer=layer, x=before[:, 0], y=before[:, 1]))
