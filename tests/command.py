@@ -25,6 +25,11 @@ class Done(NamedTuple):
     folder: Path
 
     @property
+    def text(self):
+        """The output, however its lines were wrapped."""
+        return " ".join(self.output.split())
+
+    @property
     def run(self):
         """The folder of the run that the output names."""
         return self.folder / next(at for at in self.output.splitlines() if at.startswith("results")).split(": ", 1)[1]

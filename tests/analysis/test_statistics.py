@@ -9,7 +9,7 @@ from scipy import stats
 from opclaims.analysis import bootstrap, folds, ranks
 from opclaims.papers.nli.terms import PHI3, QWEN2
 from opclaims.papers.operators.terms import QWEN3_SMALL
-from opclaims.records import published
+from published_figures import published_summary
 
 
 @settings(max_examples=5)
@@ -67,7 +67,7 @@ def test_the_sign_flip_test_equals_enumeration(fiftieths):
     ],
 )
 def test_table_3_follows_from_table_10(models, regimes, wins, losses, difference, exact_p, published_p):
-    tables = [published.summary(model, "steering", "nli")[regime] for model in models for regime in regimes]
+    tables = [published_summary(model, "steering", "nli")[regime] for model in models for regime in regimes]
     found = ranks.sign_flip(
         [rate["caa"] - rate["svd"] for table in tables for rate in table["flip_rate_by_operation"].values()]
     )

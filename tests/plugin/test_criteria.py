@@ -19,6 +19,7 @@ from opclaims.papers.operators.terms import MODELS
 from opclaims.records import published
 from opclaims.summaries import Found
 from opclaims.terms import Scale
+from published_figures import published_summary
 
 PAPERS = [paper for paper in registry.papers() if paper.name in ("operators", "nli")]
 PAPER_OF = {claim: paper for paper in PAPERS for claim in claims_in(paper.claims)}
@@ -60,7 +61,7 @@ def judged(claim, model, domain, support="", denial=""):
     def fetch(source):
         model, experiment, grid = source.model, source.experiment.name, source.domain.name
         listed_under = source.domain.reserve_for or grid
-        summary = {} if claim.id in ONLY_POOLED else published.summary(model, experiment, listed_under)
+        summary = {} if claim.id in ONLY_POOLED else published_summary(model, experiment, listed_under)
         for text, put in ((support, dict.setdefault), (denial, dict.__setitem__)):
             for only, name, where, path, value in assignments(text):
                 if (name, where or domain.name) == (experiment, grid) and (only or "") in model:
@@ -120,7 +121,7 @@ def test_interference_is_sparse_where_under_half_of_the_published_cells_are_larg
     verdicts = {model: verdict for model, _, verdict in cases(named("nli-contamination-sparse"))}
     assert verdicts == {QWEN3_SMALL: "holds", PHI3: "holds", QWEN2: "refuted"}
     for model, verdict in verdicts.items():
-        forward = published.summary(model, "contamination", "nli")["forward"]
+        forward = published_summary(model, "contamination", "nli")["forward"]
         assert (forward["cells_above_threshold"]["mean"] < forward["cells"] / 2) == (verdict == "holds")
 
 
@@ -175,7 +176,7 @@ def test_a_check_that_fails_while_measuring_is_not_a_refutation():
 
 
 def test_a_published_figure_is_missed_past_its_tolerance():
-    summary = published.summary(QWEN3_SMALL, "swap", "countries")
+    summary = published_summary(QWEN3_SMALL, "swap", "countries")
     summary["contrast"]["mean"] += 2
     summary["contrast"]["low"] += 1
     found = published.reproduce(summary, published.figures(QWEN3_SMALL, "swap", "countries"))

@@ -78,8 +78,8 @@ def test_the_example_paper_runs_on_the_default_model_and_is_reported(tmp_path, i
     assert {entry["paper"] for entry in done.results["claims"]} == {"induction"}
     assert opclaims(tmp_path, "report", "results", "--out=report.html", prepare=installed).status == 0
     page = (tmp_path / "report.html").read_text()
-    assert "<h3>Copying a list</h3>" in page
-    assert '<img alt="What each attention layer adds" src="data:image/svg' in page
+    assert "<h2>Copying a list</h2>" in page
+    assert "<small>What each attention layer adds</small>" in page
 
 
 def test_its_option_leaves_the_other_papers_out_and_every_command_knows_it(here, installed):

@@ -153,7 +153,7 @@ def test_preconditions_are_on_the_pairs_that_are_measured(here):
 
 def test_a_model_whose_components_do_not_add_up_gets_the_other_claims(tmp_path):
     words = tiny.tokenizer()
-    for part in (tiny.module("granite", vocabulary=len(words), residual_multiplier=0.22), words):
+    for part in (tiny.module("mamba", vocabulary=len(words)), words):
         part.save_pretrained(tmp_path / "model")
     done = opclaims(tmp_path, "run", "--model=model", "-k", "nli-selective-late or op-swap-flips", "--snapshot-update")
     assert (done.status, done.verdicts["nli-selective-late", "nli"]) == (0, "inconclusive"), done.output

@@ -78,7 +78,7 @@ def test_a_mistake_in_a_claims_body_is_recorded_as_an_error_everywhere(here):
         (entry["verdict"], why in entry["reason"]) for entry, why in zip(entries, mistakes.values(), strict=True)
     ] == [("error", True)] * len(mistakes)
     assert "test_own.py, line 7: no figure contrst" in done.output
-    assert "6 could not be measured" in opclaims(here, "report", "results", "--markdown").output
+    assert "6 error" in opclaims(here, "report", "results", "--markdown").output
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,11 @@ def test_a_path_outside_the_project_may_follow_its_option(here, tmp_path_factory
     done = opclaims(here, "-m", "claims", "--model", outside, program="pytest")
     assert (done.status, done.verdicts) == (0, {("sound", "animals"): "holds"}), done.output
     assert done.output.count("test session starts") == 1
+
+
+def test_workers_do_not_start_the_run_again_once_its_results_folder_exists(here):
+    assert project(here, SOUND, "-m", "claims", "-n", "1", "--results", "new").status == 0
+    assert len(list((here / "new").iterdir())) == 1
 
 
 def test_a_project_that_does_not_turn_the_plugin_on_keeps_its_own_options(tmp_path):

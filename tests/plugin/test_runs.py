@@ -89,12 +89,12 @@ def test_bad_input_gets_one_line(here, arguments, message):
     assert len(done.output.strip().splitlines()) == 1
 
 
-def test_a_quantised_checkpoint_is_refused_by_name_before_any_measuring(here):
+def test_a_quantised_checkpoint_whose_library_is_missing_says_so(here):
     config = here / "model" / "config.json"
     config.write_text(config.read_text().replace("{", '{"quantization_config": {"quant_method": "gptq"},', 1))
     done = opclaims(here, "run", *SWAP)
     assert done.status == 1
-    assert "cannot measure model: the checkpoint is quantised (gptq)" in done.output
+    assert "error: model: cannot load the model: Loading a GPTQ quantized model requires" in done.text
 
 
 @pytest.mark.parametrize(

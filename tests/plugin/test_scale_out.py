@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import execnet
-import numpy as np
 import pytest
 import torch
 import yaml
@@ -22,16 +21,14 @@ from opclaims.catalog.experiments import resolved
 from opclaims.catalog.papers import Job
 from opclaims.cli.listing import known_claims
 from opclaims.engine import devices
-from opclaims.engine.edits import Variant
 from opclaims.papers.nli.paper import PAPER as NLI_PAPER
 from opclaims.papers.nli.terms import GEMMA3, PHI3, QWEN2
 from opclaims.papers.operators.paper import PAPER as OPERATORS
 from opclaims.papers.operators.terms import GEMMA2, QWEN3_LARGE, QWEN3_SMALL
 from opclaims.records.verdicts import controls_of, verdict_phrase
 from opclaims.stimuli.domains import grid_domain, nli_domain
-from opclaims.stimuli.nli import LABELS
-from opclaims.stimuli.tokens import Tokenizer
 from pretend_gpu import PretendGpu
+from stand_ins import NLI, able_at_nli, few_pairs
 
 pytestmark = pytest.mark.long
 
@@ -45,8 +42,6 @@ STAND_INS = {
     GEMMA3: "gemma3",
 }
 MODELS = [option for at, name in enumerate(STAND_INS) for option in (f"--model=model{at}", f"--as={name}")]
-NLI = ["--nli-data=pairs.jsonl", "--nli-prompt=prompt.toml"]
-PROMPT = 'template = "{premise} {hypothesis}"\nlabels = { entailment = "Yes", neutral = "Maybe", contradiction = "No" }'
 COUNT_LOADS = """
 from opclaims.engine import load
 own, log = load.load_module, open({!r}, "a", buffering=1)
@@ -54,29 +49,10 @@ load.load_module = lambda folder, *rest: print(folder.name, file=log) or own(fol
 """
 
 
-def able_at_nli(architecture, seed, task, folder):
-    """Its three label rows are fitted to the pairs, so that steering is really measured."""
-    words = tiny.tokenizer(bos=architecture.startswith("gemma"))
-    plain, model = tiny.with_engine(tiny.module(architecture, seed, vocabulary=len(words), depth=5))
-    variants = [Variant(prompt) for side in task.prompts(Tokenizer(words)) for prompt in side]
-    states = model.architecture.norm(torch.tensor(model.capture(variants, [4])[0, 0])).numpy()
-    labels = np.eye(3)[[0] * len(task.pairs) + [LABELS.index(pair.modified_label) for pair in task.pairs]]
-    weights = np.sqrt(labels @ (1 / labels.sum(0)))[:, None]
-    rows = np.linalg.lstsq(weights * states, weights * labels)[0].T
-    plain.lm_head.weight[task.prompt.label_tokens(Tokenizer(words))] = torch.tensor(rows, dtype=torch.float32)
-    plain.save_pretrained(folder)
-    words.save_pretrained(folder)
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
-    cues = {"neutral": " Maybe", "contradiction": " No"}  # or so small a model could not be fitted to each label
-    shipped = nli_domain().stimuli.sample(12).pairs
-    pairs = [pair.model_copy(update={"corrupted": pair.corrupted + cues[pair.modified_label]}) for pair in shipped]
-    (folder / "pairs.jsonl").write_text("".join(pair.model_dump_json() + "\n" for pair in pairs))
-    (folder / "prompt.toml").write_text(PROMPT)
-    task = nli_domain(folder / "pairs.jsonl", folder / "prompt.toml").stimuli
+    task = few_pairs(folder)
     for index, architecture in enumerate(STAND_INS.values()):
         able_at_nli(architecture, index, task, folder / f"model{index}")
     return folder

@@ -52,7 +52,8 @@ class Fit:
     def freedom(self) -> Float[np.ndarray, "operand operator"]:
         """One less each cell's leverage, which is how far the fit follows it. One in a gap."""
         by_operators = (self._centring @ _inverse(self._information) * self._centring).sum(-1)
-        return np.where(self.present, 1 - 1 / self._counts - by_operators, 1)
+        freedom: np.ndarray = np.where(self.present, 1 - 1 / self._counts - by_operators, 1)
+        return freedom
 
 
 def present_in(states: States) -> Bool[np.ndarray, "operand operator"]:

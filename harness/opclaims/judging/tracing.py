@@ -34,7 +34,7 @@ class Side(NamedTuple):
     draws: np.ndarray  # the value, and then its replicates if it has any
     origins: tuple[Any, ...] = ()  # the figures that it was computed from
     scaled: bool = False  # by a constant, as a threshold is
-    joined: bool = False  # of two parts, so that its words need brackets inside another's
+    marks: str = "“”"  # which set its words apart inside another's
 
     @property
     def value(self) -> float:
@@ -46,7 +46,7 @@ class Side(NamedTuple):
 
     @property
     def phrase(self) -> str:
-        return f"({self.words})" if self.joined else self.words or shown(self.value)
+        return f"{self.marks[:1]}{self.words}{self.marks[1:]}" if self.words else shown(self.value)
 
 
 class Test(NamedTuple):
@@ -78,8 +78,8 @@ def _arithmetic(compute: Callable[[Any, Any], Any], word: str, reflected: bool =
         if word == "plus" and not constant.words and constant.value == 0:  # as `sum` begins
             return own
         if word == "times" and not constant.words:
-            return Term(Side(f"{100 * constant.value:.4g}% of {named.phrase}", draws, origins, scaled=True), own.note)
-        return Term(Side(f"{first.phrase} {word} {second.phrase}", draws, origins, joined=True), own.note)
+            return Term(Side(f"{100 * constant.value:.4g}% of {named.phrase}", draws, origins, True, ""), own.note)
+        return Term(Side(f"{first.phrase} {word} {second.phrase}", draws, origins, marks="()"), own.note)
 
     return method
 
@@ -109,10 +109,12 @@ class Term(float):
         return term
 
     def __abs__(self) -> "Term":
-        return Term(Side(f"the size of {self.side.phrase}", np.abs(self.side.draws), self.side.origins), self.note)
+        return Term(
+            Side(f"the size of {self.side.phrase}", np.abs(self.side.draws), self.side.origins, marks=""), self.note
+        )
 
     def __neg__(self) -> "Term":
-        return Term(Side(f"minus {self.side.phrase}", -self.side.draws, self.side.origins), self.note)
+        return Term(Side(f"minus {self.side.phrase}", -self.side.draws, self.side.origins, marks=""), self.note)
 
     __hash__ = float.__hash__
     __add__, __radd__ = (_arithmetic(operator.add, "plus", at) for at in (False, True))
@@ -120,6 +122,11 @@ class Term(float):
     __mul__, __rmul__ = (_arithmetic(operator.mul, "times", at) for at in (False, True))
     __truediv__, __rtruediv__ = (_arithmetic(operator.truediv, "divided by", at) for at in (False, True))
     __gt__, __ge__, __lt__, __le__, __eq__, __ne__ = map(_comparison, _RELATIONS)
+
+
+def called(words: str, number: float) -> float:
+    """The number itself. Where a criterion is told in words, these stand for how it was computed."""
+    return Term(number.side._replace(words=words, marks="“”"), number.note) if isinstance(number, Term) else number
 
 
 def _side(number: float) -> Side:

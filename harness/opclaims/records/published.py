@@ -39,25 +39,14 @@ def figures(model: str | None, experiment: str, domain: str) -> list[Figure]:
     return found
 
 
-def beside(model: str | None, experiment: str, domain: str) -> tuple[str, dict[str, Any]]:
+def beside(model: str | None, experiment: str, domain: str) -> tuple[str, dict[str, Figure]]:
     """Whose figures to show beside a table, and those by name. For another model they are the paper's first one's."""
     if not ((paper := registry.paper_of(experiment)) and paper.models):
         return "", {}
     theirs = model if model and model in paper.models else paper.models[0]
     served = next((at.reserve_for for at in paper.shipped if at.name == domain), "")
     counterpart = paper.shipped[0].name if paper.replication else served or domain
-    return theirs, {figure.path: figure.value for figure in figures(theirs, experiment, counterpart)}
-
-
-def summary(model: str, experiment: str, domain: str) -> Summary:
-    nested: Summary = {}
-    for figure in figures(model, experiment, domain):
-        *parents, name = figure.path.split(".")
-        level = nested
-        for parent in parents:
-            level = level.setdefault(parent, {})
-        level[name] = figure.value
-    return nested
+    return theirs, {figure.path: figure for figure in figures(theirs, experiment, counterpart)}
 
 
 def reproduce(measured: Summary, published: list[Figure]) -> list[dict[str, Any]]:

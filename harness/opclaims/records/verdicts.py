@@ -1,10 +1,14 @@
 """How an entry of results.json is put into words."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from opclaims.figures import counted, shown
 from opclaims.records.results_file import Entry
 
+_ABOUT = re.compile("[^“”]*: ")
+_SIGNS = {"over": "> ", "at least": ">= ", "under": "< ", "at most": "<= ", "equal to": "", "other than": "not "}
 MEANINGS = {
     "replicates": "every test that decides the finding holds",
     "contradicted": "a test that decides it is refuted",
@@ -66,16 +70,7 @@ def distance(comparison: Entry) -> str:
 
 def comparison_phrase(comparison: Entry) -> str:
     figure = comparison["figure"]
-    return f"{figure['words']} is {with_interval(figure)}, and must be {demand(comparison)}; {distance(comparison)}"
-
-
-def brief(entry: Entry, short: bool = False) -> str:
-    """Its one figure. The `short` form leaves out what the figure is about, which the statement mostly says."""
-    if not (found := deciding(entry)):
-        return "; ".join(list(figure_lines(entry))[-1:])
-    numbers = f"{shown(found['figure']['value'])} (needs {found['relation']} {shown(found['threshold']['value'])})"
-    words = found["figure"]["words"]
-    return f"{words.rpartition(': ')[2] if short and len(found['reads']) == 1 else words} {numbers}"
+    return f"{figure['words']} = {with_interval(figure)}, and must be {demand(comparison)}; {distance(comparison)}"
 
 
 def verdict_lines(entry: Entry) -> list[str]:
@@ -88,7 +83,7 @@ def verdict_lines(entry: Entry) -> list[str]:
 
 def figure_lines(entry: Entry) -> Iterator[str]:
     numbers = (name for name, value in entry["measured"].items() if not isinstance(value, bool))
-    return (f"{entry['words'].get(name, name)} {figure_phrase(entry, name)}" for name in numbers)
+    return (f"{entry['words'].get(name, name)} = {figure_phrase(entry, name)}" for name in numbers)
 
 
 def figure_phrase(entry: Entry, name: str) -> str:
@@ -105,16 +100,37 @@ def finding_lines(entry: Entry) -> list[str]:
     return [entry["reason"]] * bool(entry["reason"]) + [f"Caveat: {caveat}" for caveat in entry["caveats"]]
 
 
-def finding_brief(entry: Entry, short: bool = False) -> str:
-    """Its one figure; or why the model could not be tested, or told from an untrained one."""
+class Brief(NamedTuple):
+    """The one thing to know of a verdict: its deciding figure, or why it has none."""
+
+    words: str
+    numbers: str = ""
+
+    def __str__(self) -> str:
+        return self.words + self.numbers
+
+    @property
+    def short(self) -> "Brief":
+        """Without what the figure is about, which the statement mostly says."""
+        return self._replace(words=_ABOUT.sub("", self.words)) if self.numbers and self.words.count("“") < 2 else self
+
+
+def finding_brief(entry: Entry) -> Brief:
     test = deciding_test(entry)
     if not test or (test["verdict"] == "holds" and entry["outcome"] != "replicates"):
-        return str(entry["reason"])
-    return claim_brief(test, short)
+        return Brief(entry["reason"])
+    return claim_brief(test)
 
 
-def claim_brief(entry: Entry, short: bool = False) -> str:
-    return str(entry["reason"]) if entry["support"] is None and entry["reason"] else brief(entry, short)
+def claim_brief(entry: Entry) -> Brief:
+    """An undecided figure has its interval, since its value alone may seem to settle the matter."""
+    if entry["support"] is None and entry["reason"]:
+        return Brief(entry["reason"])
+    if not (found := deciding(entry)):
+        return Brief("".join(list(figure_lines(entry))[-1:]))
+    figure, needed = found["figure"], _SIGNS[found["relation"]] + shown(found["threshold"]["value"])
+    value = with_interval(figure) if entry["verdict"] == "inconclusive" else shown(figure["value"])
+    return Brief(figure["words"], f": {value}, needs {needed}")
 
 
 def counted_once(entries: Sequence[Entry]) -> list[Entry]:

@@ -17,7 +17,7 @@ def markdown(results: Results) -> str:
         lines += [f"### {title}", "", re.sub(r"([\\`*_<\[])", r"\\\1", _paragraph(paper, results)), ""]
     if results["findings"]:
         rows = (
-            [_code(at["statement"]), _code(at["model"]), at["outcome"], _code(verdicts.finding_brief(at))]
+            [_code(at["statement"]), _code(at["model"]), at["outcome"], _code(str(verdicts.finding_brief(at)))]
             for at in results["findings"]
         )
         lines += [*_table(["finding", "model", "outcome", "why"], rows), ""]
@@ -25,7 +25,7 @@ def markdown(results: Results) -> str:
         [
             *(_code(at[key]) for key in ("id", "model", "domain")),
             verdicts.verdict_phrase(at, results["claims"]),
-            _code(verdicts.claim_brief(at)),
+            _code(str(verdicts.claim_brief(at))),
         ]
         for at in results["claims"]
         if at["headline"]

@@ -1,10 +1,10 @@
 """The kinds of chart. Each is a table and a Vega-Lite specification that draws it, at any width and in either theme.
 
-Text from the data stays in the table: a specification names only columns.
+Text from the data is only ever a value: it is never part of an expression.
 """
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,8 +16,6 @@ Spec = dict[str, Any]
 
 RATES = (0.0, 1.0)
 _LABEL_WIDTH = 24  # characters, so that a phone has room for the marks
-_MOST_FIGURES = 24
-_AXES = {"rate": "rate", "margin": "logits or nats", "share": "share or cosine", "subspace": "ratio", "count": "count"}
 
 
 class Control(NamedTuple):
@@ -60,15 +58,15 @@ def dots(
     lines, x = max(map(len, wrapped.values()), default=1), _scale(axis, limits)
     labels = {"labelExpr": "split(datum.label, '\\n')", "labelLimit": 0, "labelBaseline": "middle", "grid": True}
     labels |= {"labelOffset": {"expr": "-6 * (length(split(datum.label, '\\n')) - 1)"}, "tickBand": "extent"}
-    shared: Spec = {"y": {"field": "_label", "type": "nominal", "sort": None, "title": None, "axis": labels}}
+    shared: Spec = {"y": _names(data, "_label") | {"axis": labels}}
     if (count := data.series.nunique()) > 1:
-        shared["yOffset"] = {"field": "series", "type": "nominal", "sort": None}
+        shared["yOffset"] = _names(data, "series", paddingOuter=0.4)
     layers = [
-        _layer("rule", {"x": x("low"), "x2": {"field": "high"}, **_colour(data)}, "low", strokeWidth=2),
+        *_if_any(data.low, _layer("rule", {"x": x("low"), "x2": {"field": "high"}, **_colour(data)}, "low", size=2)),
         _layer("point", {"x": x("value"), **_colour(data)}, "value", filled=True, size=45, opacity=1),
         *_papers(data, {"x": x("paper")}),
     ]
-    step = max(13 * lines + 7, 9 * count + 8)
+    step = max(13 * lines + 7, 9 * count + 11)
     spec = {
         "layer": [*_line("x", line), {"encoding": shared, "layer": layers}],
         "height": {"step": step, "for": "position"},
@@ -93,10 +91,13 @@ def curves(
     x: Spec = {"field": "x", "type": "quantitative", "title": axes[0]}
     if ticks:
         near = min(abs(tick) for tick in ticks if tick)
-        x |= {"scale": {"type": "symlog", "constant": near, "nice": False}, "axis": {"values": ticks, "format": "~g"}}
+        x |= {
+            "scale": {"type": "symlog", "constant": near, "nice": False},
+            "axis": {"values": ticks, "labelExpr": "'' + datum.value"},
+        }
     joined = {**_colour(data), **({"detail": {"field": "piece"}} if "piece" in data else {})}
     layers = [
-        _layer("area", {"y": y("low"), "y2": {"field": "high"}, **joined}, "low", opacity=0.18),
+        *_if_any(data.low, _layer("area", {"y": y("low"), "y2": {"field": "high"}, **joined}, "low", opacity=0.2)),
         _layer("line", {"y": y("value"), **joined}, "value", point={"size": 14}, strokeWidth=1.6),
         *_papers(data, {"y": y("paper")}),
     ]
@@ -126,26 +127,15 @@ def scatter(title: str, data: pd.DataFrame, axes: tuple[str, str], reach: float 
         name: {"field": name, "type": "quantitative", "title": title, "scale": scale, "axis": {"tickCount": 5}}
         for name, title in zip("xy", axes, strict=True)
     }
-    shape = {"shape": {"field": "series", "type": "nominal", "sort": None, "title": None}}
+    shape = {"shape": _names(data, "series")}
     layers = [_layer("point", _colour(data) | shape, "x", filled=True, size=40 if len(data) > 300 else 60)]
     if "group" in data:
-        layers.insert(0, _layer("line", {"detail": {"field": "group"}}, "x", style="faint"))
+        spokes = _layer("rule", {"x2": {"field": "middle_x"}, "y2": {"field": "middle_y"}}, "x", style="faint")
+        middles = [{"op": "mean", "field": axis, "as": f"middle_{axis}"} for axis in "xy"]
+        layers.insert(0, spokes | {"transform": [{"joinaggregate": middles, "groupby": ["group"]}]})
     if "label" in data:
         layers.append(_layer("text", {"text": {"field": "label"}}, "label", dy=-9, limit=90))
     return Chart(title, data, {"encoding": places, "layer": layers, "height": 300}, **more)
-
-
-def of_figures(table: Exhibit) -> Iterator[Chart]:
-    """For a table with no chart of its own: its figures by kind, and first those that have an interval or a paper's."""
-    numbers = table.figures[table.figures.value.map(type).isin([int, float]) & (table.figures.kind != "fixed")]
-    numbers = numbers if len(numbers) else table.figures[table.figures.value.map(type).isin([int, float])]
-    telling = numbers[numbers.low.notna() | numbers.paper.notna()]
-    for kind, own in (telling if len(telling) else numbers).groupby("kind", sort=False):
-        chosen = own[own.index.isin(own.paper.isna().sort_values(kind="stable").index[:_MOST_FIGURES])]
-        points = table.points(dict(zip(chosen.words, chosen.index, strict=True)))
-        note = f"{len(chosen)} of {len(own)}; the table of figures has them all." * (len(chosen) < len(own))
-        axis = _AXES.get(kind, "value")
-        yield dots(f"Figures: {axis}", points, axis, line=0, note=note)
 
 
 def _filled(data: pd.DataFrame) -> pd.DataFrame:
@@ -154,28 +144,39 @@ def _filled(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scale(title: str, limits: Sequence[float]) -> Callable[[str], Spec]:
-    scale = {"domain": list(limits)} if limits else {"zero": False}
+    scale = {"domain": list(limits), "clamp": True} if limits else {"zero": False}
     shared = {"type": "quantitative", "title": title, "scale": scale, "axis": {"tickCount": 5}}
     return lambda column: {"field": column, **shared}
 
 
 def _colour(data: pd.DataFrame) -> Spec:
     legend = {} if data.series.nunique() > 1 else {"legend": None}
-    return {"color": {"field": "series", "type": "nominal", "sort": None, "title": None, **legend}}
+    return {"color": _names(data, "series") | legend}
+
+
+def _names(data: pd.DataFrame, column: str, **scale: float) -> Spec:
+    """In the order of the table, whichever rows a layer draws."""
+    return {
+        "field": column,
+        "type": "nominal",
+        "title": None,
+        "scale": {"domain": list(data[column].unique()), **scale},
+    }
 
 
 def _layer(mark: str, encoding: Spec, needs: str, **style: Any) -> Spec:
     kept = {"filter": {"field": needs, "valid": True} if needs != "label" else "datum.label"}
-    return {
-        "mark": {"type": mark, "tooltip": mark in ("point", "rect"), **style},
-        "encoding": encoding,
-        "transform": [kept],
-    }
+    told = {"tooltip": {"expr": "datum._told"}} if mark in ("point", "rect") else {}  # the page makes it
+    return {"mark": {"type": mark, **told, **style}, "encoding": encoding, "transform": [kept]}
 
 
 def _papers(data: pd.DataFrame, place: Spec) -> list[Spec]:
     key = {"shape": {"datum": "the paper's value", "scale": {"range": ["diamond"]}, "legend": {"title": None}}}
-    return [_layer("point", place | key, "paper", style="paper", size=110)] * bool(data.paper.notna().any())
+    return _if_any(data.paper, _layer("point", place | key | _colour(data), "paper", style="paper", size=110))
+
+
+def _if_any(column: pd.Series, layer: Spec) -> list[Spec]:
+    return [layer] if column.notna().any() else []
 
 
 def _line(channel: str, at: float | None) -> list[Spec]:

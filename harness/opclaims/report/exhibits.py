@@ -36,16 +36,18 @@ class Exhibit:
         except (OSError, ValueError) as error:
             raise DataError(f"{path}: {first_line(error)}") from None
         whose, theirs = published.beside(paper_model, entry["experiment"], entry["domain"])
-        return cls(rows, record["summary"], record["provenance"], whose, record["figures"], theirs)
+        whose += ", or pooled over its models" * any("pooled" in figure.section for figure in theirs.values())
+        values = {name: figure.value for name, figure in theirs.items()}
+        return cls(rows, record["summary"], record["provenance"], whose, record["figures"], values)
 
     @cached_property
     def figures(self) -> pd.DataFrame:
         """By name: each one's `words`, `kind` and `value`, its interval's `low` and `high`, and the `paper`'s."""
-        found = {}
+        found, names = {}, {name: name for name in self._types}
         for name, value in leaves(self.summary):
-            typed = holder(self._types, name) or {"words": name, "kind": ""}
-            whole = next(key for key in (name, *self._types, "") if not key or self._types.get(key) is typed)
-            words = ", ".join(filter(None, [typed["words"], name[len(whole) + 1 :].replace("_", " ") * bool(whole)]))
+            whole = holder(names, name) or name  # a member of a typed list has its words, and its own key
+            typed = self._types.get(whole, {"words": name, "kind": ""})
+            words = ", ".join(filter(None, [typed["words"], name[len(whole) + 1 :].replace("_", " ")]))
             low, high = typed.get("interval") or (None, None)
             found[name] = [words, typed["kind"], value, low, high, self._published.get(name)]
         return pd.DataFrame(found.values(), list(found), ["words", "kind", *POINT])

@@ -15,7 +15,8 @@ from opclaims.errors import cause
 from opclaims.figures import shown
 from opclaims.records.export import as_csv
 from opclaims.records.results_file import Entry
-from opclaims.report.charts import Chart, Charts, of_figures
+from opclaims.report.any_table import of_figures
+from opclaims.report.charts import Chart, Charts
 from opclaims.report.exhibits import Exhibit
 
 MOST_ROWS = 2_500  # of one table; its Parquet file has them all

@@ -19,6 +19,10 @@ def of_model(results: Results, name: str, model: Entry) -> list[Entry]:
     return [entry for entry in results[name] if entry["model"] == model["model"]]
 
 
+def of_experiments(results: Results, model: Entry) -> list[str]:
+    return list(dict.fromkeys(line for entry in of_model(results, "experiments", model) for line in entry["notes"]))
+
+
 def tally(words: Iterable[str]) -> str:
     return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
 
@@ -52,7 +56,7 @@ def against_the_baseline(results: Results, model: Entry) -> list[str]:
     if changes := of_model(results, "changes", model):
         return lines + [line for entry in changes for line in entry["lines"]]
     causes = dict.fromkeys(cause for entry in snapshots for cause in entry.get("changed", ()))
-    return lines + [f"changed since the baseline: {'; '.join(causes)}"] * bool(causes)
+    return ["; ".join([lines[0], *[f"changed since the baseline: {'; '.join(causes)}"] * bool(causes)]), *lines[1:]]
 
 
 def troubles(results: Results) -> list[str]:

@@ -18,7 +18,6 @@ from opclaims.report.measurements import Measurement
 from opclaims.report.templating import TEMPLATES, template
 from opclaims.results.cache import Cache
 
-
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
 
 

@@ -30,9 +30,10 @@ Forms = list[list[Line]]  # of one item, from the fullest to the shortest
 def summary(results: Results, folder: Path, every_test: bool = False) -> list[Line]:
     top, bottom = list(_models(results)), list(_closing(results, folder))
     room = HEIGHT - len(top + bottom)
-    middle = _fitted([*_findings(results), *_headline(results)], room)
-    others = [] if every_test or results["findings"] else _other_tests(results, room - len(middle))
-    return [*(_every_test(results) if every_test else ()), *top, *middle, *others, *bottom]
+    main, asides = [*_findings(results), *_headline(results)], list(_asides(results))
+    if not (every_test or results["findings"]):
+        main += _other_tests(results, room - len(_fitted(main + asides, room)))
+    return [*(_every_test(results) if every_test else ()), *top, *_fitted(main + asides, room), *bottom]
 
 
 def _fitted(items: list[Forms], room: int) -> list[Line]:
@@ -57,17 +58,33 @@ def _models(results: Results) -> Iterator[Line]:
         own = notes.against_the_paper(results, model) if model["paper_model"] or not several else []
         label = f"{number}. " * several + model["model"]
         yield from _wrapped("; ".join([f"{label}: {notes.setting(results, model)}", *own]), "bold")
-        for line in model["data"] if number == 1 else ():
+        for line in model["data"] * (number == 1):
             yield from _wrapped(line)
+
+
+def _asides(results: Results) -> Iterator[Forms]:
+    """The first to go if there is no room. A note that starts with a space is a row of a table."""
+    for model in results["models"] * (len(results["models"]) == 1):
+        yield from ([_wrapped(line), []] for line in notes.of_experiments(results, model) if not line.startswith(" "))
+    cached = sum(entry["cached"] for entry in results["experiments"])
+    yield [[Line(f"{counted(len(results['experiments']) - cached, 'experiment')} measured, {cached} cached")], []]
 
 
 def _findings(results: Results) -> Iterator[Forms]:
     for paper, title in notes.titles(results).items():
         if own := [entry for entry in results["findings"] if entry["paper"] == paper]:
-            yield [_wrapped(f"Findings of {title}: {notes.tally(entry['outcome'] for entry in own)}", "bold")]
+            key = " (* a control is refuted)" * any(entry["caveats"] for entry in own)
+            yield [_wrapped(f"Findings of {title}{key}", "bold")]
             for entries in _side_by_side(own, "id"):
-                full, short = (verdicts.finding_brief(entries[0], short) for short in (False, True))
-                yield _forms(results, entries, "outcome", [full, short, short, ""])
+                brief = verdicts.finding_brief(entries[0])
+                details = [brief, brief.short, brief.short, _cut(entries[0]["statement"], brief.short)]
+                yield _forms(results, entries, "outcome", list(map(str, details)))
+
+
+def _cut(statement: str, brief: verdicts.Brief) -> verdicts.Brief:
+    """Its words, as far as two lines hold them."""
+    cuts = (brief._replace(words=textwrap.shorten(brief.words, most, placeholder="…")) for most in range(WIDTH, 0, -1))
+    return next((cut for cut in cuts if len(_wrapped(f"{statement} {cut}", "", _MARGIN, " " * _MARGIN)) < 3), brief)
 
 
 def _headline(results: Results) -> Iterator[Forms]:
@@ -81,20 +98,25 @@ def _headline(results: Results) -> Iterator[Forms]:
         yield _claim(results, [entry for entry in entries if entry["domain"] == entries[0]["domain"]])
 
 
-def _other_tests(results: Results, room: int) -> list[Line]:
+def _other_tests(results: Results, room: int) -> list[Forms]:
     rest = [entry for entry in verdicts.counted_once(results["claims"]) if not entry["headline"] or entry["control_of"]]
     rest.sort(key=lambda entry: _FAILING_FIRST.index(entry["verdict"]))
     groups = _side_by_side(rest, "id", "domain")
     shown = [_claim(results, entries) for entries in groups[: max(0, room - 2) // 3]]
     more = [Line(f"and {len(groups) - len(shown)} more")] * (len(shown) < len(groups))
-    return [Line("Tests", "bold"), *_fitted(shown, room - 2), *more] if shown else []
+    return (
+        [[[Line("Other tests" if len(rest) < len(results["claims"]) else "Tests", "bold")]], *shown, [more]]
+        if shown
+        else []
+    )
 
 
 def _claim(results: Results, entries: list[Entry]) -> Forms:
     _, *controls = verdicts.verdict_phrase(entries[0], results["claims"]).split("; ")
-    about = "; ".join([f"on {entries[0]['domain']}", *(at for at in controls if at != "control holds")])
-    full, short = (f"{about}: {verdicts.claim_brief(entries[0], short)}" for short in (False, True))
-    return _forms(results, entries, "verdict", [full, short, about, about])
+    remarks = ["recorded"] * entries[0]["recorded"] + [at for at in controls if at != "control holds"]
+    about = "; ".join([f"on {entries[0]['domain']}", *remarks])
+    brief = verdicts.claim_brief(entries[0])
+    return _forms(results, entries, "verdict", [f"{about}; {brief}", f"{about}; {brief.short}", about, about])
 
 
 def _side_by_side(entries: Sequence[Entry], *keys: str) -> list[list[Entry]]:
@@ -123,8 +145,7 @@ def _forms(results: Results, entries: list[Entry], key: str, details: list[str])
 
 def _closing(results: Results, folder: Path) -> Iterator[Line]:
     tests = notes.tally(entry["verdict"] for entry in verdicts.counted_once(results["claims"]))
-    caveat = "* has a refuted control. " * any(entry["caveats"] for entry in results["findings"])
-    yield from _wrapped(f"{caveat}All tests, which -v lists: {tests or 'none'}")
+    yield from _wrapped(f"Tests (-v lists them): {tests or 'none'}")
     for number, model in enumerate(results["models"], 1):
         for index, line in enumerate(notes.against_the_baseline(results, model)):
             yield from _wrapped(f"{number}. " * (len(results["models"]) > 1 and not index) + line)
@@ -156,9 +177,5 @@ def _every_test(results: Results) -> Iterator[Line]:
         for entry in notes.of_model(results, "findings", {"model": name}):
             yield from _wrapped(f"{entry['id']}: {entry['outcome']}", _STYLES.get(entry["outcome"], "yellow"))
             yield from (at for line in verdicts.finding_lines(entry) for at in _wrapped(line, indent=6, start="    "))
-        experiments = notes.of_model(results, "experiments", {"model": name})
-        for line in dict.fromkeys(line for entry in experiments for line in entry["notes"]):
-            yield from _wrapped(line)
-    cached = sum(entry["cached"] for entry in results["experiments"])
-    yield Line(f"{counted(len(results['experiments']) - cached, 'experiment')} measured, {cached} cached")
+        yield from map(Line, notes.of_experiments(results, {"model": name}))
     yield Line("")

@@ -96,7 +96,7 @@ def _comparison(test: Test, names: Mapping[tuple[Source, Place], str]) -> Entry:
     return {
         "figure": side(test.figure),
         "relation": test.relation,
-        "threshold": side(test.threshold),
+        "threshold": side(test.threshold) | {"words": test.threshold.words and test.threshold.phrase},
         "distance": side(test.distance),
         "met": bool(test.passes[0]),
         "support": rounded(float(test.passes.mean())),
@@ -108,7 +108,7 @@ def _published(source: Source, place: Place, plan: Plan) -> tuple[str, Any] | No
     """Whose figure it is, and its value."""
     stands_for = plan.study_named(source.model).choice.stands_for
     theirs, figures = published.beside(stands_for, source.experiment.name, source.domain.name)
-    return (theirs, figures[name]) if (name := ".".join(place)) in figures else None
+    return (theirs, figures[name].value) if (name := ".".join(place)) in figures else None
 
 
 def _size(figure: Figure, theirs: float) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from opclaims.catalog import registry
 from opclaims.errors import OpclaimsError
-from opclaims.judging.claims import claims_in
+from opclaims.judging.claims import claims_in, declared_in
 from opclaims.judging.findings import findings_in
 from opclaims.records.files import STIMULI, heading, table_place, verdict_place
 from opclaims.records.results_file import LISTS, RESULTS, Entry, Results
@@ -74,6 +74,10 @@ class Ledger:
         results["experiments"] = [served[file] for file in sorted(served)]
         tested = sorted(results["snapshots"], key=lambda at: at["state"] == "recorded")
         results["snapshots"] = list({(entry["model"], entry["file"]): entry for entry in tested}.values())
+        declared = (claim.id for paper in self._plan.domains for claim in declared_in(paper.claims))
+        order = {id: place for place, id in enumerate(dict.fromkeys(declared))}  # workers end in any order
+        for name in ("findings", "claims"):
+            results[name].sort(key=lambda entry: order.get(entry["id"], len(order)))
         judged_on = {entry["domain"] for entry in results["claims"] + self._judged + results["experiments"]}
         unused = [at.name for at in self._plan.all_domains if not at.shipped and at.name not in judged_on]
         results["changes"] = list(filter(None, map(self._changes, results["models"])))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from opclaims.papers.nli.terms import COMPONENT_WORDS, REGIMES
-from opclaims.report.charts import RATES, Chart, Charts, curves, dots, matrix, of_figures, scatter
+from opclaims.report.any_table import of_figures
+from opclaims.report.charts import RATES, Chart, Charts, curves, dots, matrix, scatter
 from opclaims.report.exhibits import Exhibit
 
 _DEPTH = "depth, %"
-_EXCESS = "flips beyond random directions"
+_EXCESS = "flips beyond noise"
+_EACH = "Each is the share of pairs flipped, less that under random directions."
 _DIRECTIONS = {"caa": "the mean difference", "svd": "the singular vector", "random": "random directions"}
 
 
@@ -51,12 +53,9 @@ def selectivity(table: Exhibit) -> Iterator[Chart]:
 
 def crossfit(table: Exhibit) -> Iterator[Chart]:
     true, shuffled = table.rows[table.rows.shuffle == 0], table.rows[table.rows.shuffle > 0]
-    reach = shuffled.groupby("layer").ratio.agg(ratio="mean", ratio_low="min", ratio_high="max").reset_index()
-    points = pd.concat(
-        [_by_depth(true, "ratio", true.component.map(COMPONENT_WORDS)), _by_depth(reach, "ratio", "shuffled labels")]
-    )
-    note = "Here the band is the whole range of the shuffles."
-    yield curves("Cross-fitted selectivity by depth", points, (_DEPTH, "selectivity"), line=1, note=note)
+    best = _by_depth(shuffled.groupby("layer").ratio.max().reset_index(), "ratio", "the best shuffle")
+    points = pd.concat([_by_depth(true, "ratio", true.component.map(COMPONENT_WORDS)), best])
+    yield curves("Cross-fitted selectivity by depth", points, (_DEPTH, "selectivity"), line=1)
     names = {"squared_ratio": "true labels", "best_shuffled_squared_ratio": "the best shuffle"}
     peaks = pd.concat(_by_component(table, name, series=words) for name, words in names.items())
     yield dots("At each peak", peaks, "selectivity, by squared lengths", line=1)
@@ -99,8 +98,10 @@ def localisation(table: Exhibit) -> Iterator[Chart]:
 
 
 def alignment(table: Exhibit) -> Iterator[Chart]:
-    points, axis = _by_depth(table.rows, "cosine", table.rows.operation), "size of the cosine"
-    yield curves("The mean difference and the singular vector, by depth", points, (_DEPTH, axis), limits=RATES)
+    by_layer, axis = table.rows.pivot(index="operation", columns="layer", values="cosine"), "size of the cosine"
+    depths = {f"{depth}%": round(depth / 100 * table.rows.layer.max()) for depth in range(0, 101, 25)}
+    cells = by_layer[list(depths.values())].set_axis(list(depths), axis=1)
+    yield matrix("The mean difference against the singular vector", cells, ("depth", ""), note=f"Each is the {axis}.")
     yield dots("Their agreement over all layers", _each(table, "cosine", ".mean"), axis, limits=RATES)
 
 
@@ -121,7 +122,7 @@ def heldout_steering(table: Exhibit) -> Iterator[Chart]:
 def contamination(table: Exhibit) -> Iterator[Chart]:
     for regime in REGIMES:
         cells = _square(table.summary[regime]["matrix"])
-        yield matrix(f"Interference, {regime}", cells, ("pairs of", "direction of"), note=f"Each is {_EXCESS}.")
+        yield matrix(f"Interference, {regime}", cells, ("pairs of", "direction of"), note=_EACH)
     yield dots("Each direction on other pairs, forward", _each(table, "forward.as_source", ".mean"), _EXCESS, line=0)
     cells, theirs = _each(table, "forward.other_cells"), table.points({"the largest": "forward.largest_excess"})
     yield dots("Each cell off the diagonal, forward", pd.concat([theirs, cells]), _EXCESS, line=0)
@@ -129,9 +130,7 @@ def contamination(table: Exhibit) -> Iterator[Chart]:
 
 def interference(table: Exhibit) -> Iterator[Chart]:
     cells = _square(table.summary["whole"]["matrix"])
-    yield matrix(
-        "Interference at each direction's own dose", cells, ("pairs of", "direction of"), note=f"Each is {_EXCESS}."
-    )
+    yield matrix("Interference at each direction's own dose", cells, ("pairs of", "direction of"), note=_EACH)
     yield from of_figures(table)
 
 

@@ -1,10 +1,10 @@
 """What the paper's claims share."""
 
-from statistics import fmean
 from typing import Any
 
 from opclaims.judging.criteria import require, require_data
 from opclaims.judging.selection import NLI
+from opclaims.judging.tracing import called
 from opclaims.papers.nli.terms import LEAST_ACCURACY
 from opclaims.terms import COMPONENTS
 
@@ -28,6 +28,8 @@ def require_answers(answered: Any) -> None:
 
 def within_label(decoded: Any) -> list[float]:
     """For each of the two labels, the accuracy among its operations, averaged over the components."""
-    names = [f"within_{label}_accuracy" for label in ("contradiction", "neutral")]
+    labels = ("contradiction", "neutral")
+    names = [f"within_{label}_accuracy" for label in labels]
     require_data(all(name in decoded.residual for name in names), "a label has fewer than two operations")
-    return [fmean(decoded[component][name] for component in COMPONENTS) for name in names]
+    means = (sum(decoded[component][name] for component in COMPONENTS) / len(COMPONENTS) for name in names)
+    return [called(f"accuracy among operations that give {at}", own) for at, own in zip(labels, means, strict=True)]

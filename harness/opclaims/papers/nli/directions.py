@@ -6,7 +6,6 @@ import pandas as pd
 from opclaims.analysis import subspaces
 from opclaims.analysis.bootstrap import bounded
 from opclaims.analysis.geometry import unit
-from opclaims.analysis.resampling import ends
 from opclaims.catalog.subject import Measurement, Subject
 from opclaims.kinds import COUNT, FIXED, SUBSPACE
 from opclaims.papers.nli.activations import Activations
@@ -70,5 +69,4 @@ def alignment(subject: Subject, task: NliTask, scale: Scale) -> Measurement:
             (draws[:, -1] > draws[:, 0]).sum(1),
         ),
     }
-    low, high = ends(draws).clip(0, 1).reshape(2, -1)
-    return Measurement(curves.stack().rename("cosine").reset_index().assign(cosine_low=low, cosine_high=high), summary)
+    return Measurement(curves.stack().rename("cosine").reset_index(), summary)

@@ -17,8 +17,8 @@ _SITES = {"band": "the band, all tokens", "single": "one layer, the query", "ban
 
 
 def _named(table: Exhibit, figure: str) -> dict[str, str]:
-    """That figure of each group of the summary, by the words for the group."""
-    names = (f"{group}.{figure}" for group in table.summary)
+    """That figure of each group of the summary, by the words for the group, in the order of the rows."""
+    names = (f"{group}.{figure}" for group in [*table.rows.iloc[:, 0].unique(), *table.summary])
     return {table.figures.words[name].partition(": ")[0]: name for name in names if name in table.figures.index}
 
 
@@ -111,6 +111,19 @@ def sites(table: Exhibit) -> Iterator[Chart]:
     yield dots("The cost on other text", table.points(_named(table, "offtask_kl")), "KL, nats a token", line=0)
 
 
+def forms(table: Exhibit) -> Iterator[Chart]:
+    names = (f"by_form.{form}.effect" for form in table.summary["by_form"])
+    effects = {table.figures.words[name].partition(": ")[0]: name for name in names}
+    effects |= {"in the first form": "within_effect", "from it to the others": "transferred_effect"}
+    yield dots("Directions built in one form and tested in another", table.points(effects), _EFFECT, line=0)
+
+
+def answer_vector(table: Exhibit) -> Iterator[Chart]:
+    title = "The operator vector beside a push toward the answers"
+    yield dots(title, table.points(_named(table, "says_target")), _SAYS, limits=RATES)
+    yield dots("Does each prefer the target?", table.points(_named(table, "margin")), _MARGIN, line=0)
+
+
 def geometry(table: Exhibit) -> Iterator[Chart]:
     shares = pd.concat(
         table.points(_named(table, term), series=term) for term in ("operator", "operand", "interaction")
@@ -142,6 +155,8 @@ CHARTS: dict[str, Charts] = {
     **dict.fromkeys(("swap", "heldout"), swaps),
     **dict.fromkeys(("permuted", "nulls"), nulls),
     **dict.fromkeys(("composition", "single_layer", "trajectory", "equivalence"), ladder),
+    **dict.fromkeys(("frames", "wording"), forms),
+    "answer_vector": answer_vector,
     "dose": signed_dose,
     "generation": generation,
     "frozen_dose": frozen_dose,

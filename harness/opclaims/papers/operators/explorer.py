@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from opclaims.report.charts import Chart, Control, dots, scatter
@@ -10,7 +11,8 @@ from opclaims.report.exhibits import Exhibit
 _AXES = ("first principal component", "second")
 _TOKENS = {"operand_token": "the operand's token", "entity": "the second-last token", "query": "the last token"}
 _MOST_OPERANDS = 16
-_JOINED = "A line joins the states of one operand."
+_NAME_SIZE = np.array([0.2, 0.07])  # as shares of a plane's width and height
+_JOINED = "Spokes join the states of one operand. A name is left out where it would cover another."
 
 
 def middle_planes(table: Exhibit) -> Iterator[Chart]:
@@ -27,7 +29,7 @@ def planes(table: Exhibit) -> Iterator[Chart]:
     controls = [Control("position", "Token", start=_TOKENS["query"]), layer]
     yield scatter("How the states group", _points(rows), _AXES, 1.15, controls=controls, note=note)
     if len(shared := rows[rows.shares_its_word & (rows.position == _TOKENS["query"])]):
-        points = _points(shared).assign(label=shared.answer.where(~shared.duplicated(["layer", "operand"]), ""))
+        points = _points(shared.assign(operand=shared.operand + ": " + shared.answer))
         note = "A line joins two prompts that have the same answer, in the plane of all the states at the last token."
         yield scatter("Two operators that share a word", points, _AXES, 1.15, controls=[layer], note=note)
 
@@ -43,7 +45,7 @@ def doses(table: Exhibit, sites: Mapping[str, str]) -> Iterator[Chart]:
             "swap": rows.source.astype(str) + " → " + rows.target.astype(str),
             "dose": rows.alpha,
             "label": rows.operand.astype(str),
-            "value": rows.margin,
+            "value": rows.margin.round(2),
             "text": rows.text,
             "says_target": rows.says_target.map({True: "yes", False: "no"}),
         }
@@ -57,7 +59,13 @@ def doses(table: Exhibit, sites: Mapping[str, str]) -> Iterator[Chart]:
 
 
 def _points(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each operand is named once, at its first state."""
+    """Each operand is named at its first state, if there is room."""
     planes = [name for name in ("position", "layer") if name in rows]
-    named = rows.operand.where(~rows.duplicated([*planes, "operand"]), "")
-    return rows[[*planes, "x", "y"]].assign(series=rows.operator, group=rows.operand, label=named)
+    points = rows[[*planes, "x", "y"]].assign(series=rows.operator, group=rows.operand, label="")
+    reach = _NAME_SIZE * np.maximum(np.ptp(points[["x", "y"]].to_numpy(), axis=0), 1e-9)
+    for _, plane in points.groupby(planes):
+        named = np.empty((0, 2))
+        for at in plane.drop_duplicates("group").itertuples():
+            if not (np.abs(named - [at.x, at.y]) < reach).all(1).any():
+                named, points.loc[at.Index, "label"] = np.vstack([named, [at.x, at.y]]), at.group
+    return points

@@ -53,6 +53,10 @@ function list(place, { columns, data, total = data.length }) {
   fill(LISTED);
 }
 
+function told(row) {
+  return Object.entries(row).filter(([name, value]) => name[0] !== "_" && value !== null && value !== "").map((pair) => pair.join(": ")).join("; ");
+}
+
 function specification(chart, values, width, { ink, quiet, rule }) {
   const text = { labelColor: ink, titleColor: quiet, labelFontSize: 12, titleFontSize: 12, titleFontWeight: "normal" };
   const config = {
@@ -60,13 +64,13 @@ function specification(chart, values, width, { ink, quiet, rule }) {
     view: { stroke: null },
     range: { category: COLOURS },
     axis: { ...text, gridColor: rule, domainColor: quiet, tickColor: rule, titlePadding: 6 },
-    legend: { ...text, orient: "bottom", direction: "horizontal", columns: width < 480 ? 1 : 2, labelLimit: 220, symbolOpacity: 1, symbolStrokeColor: ink, layout: { bottom: { direction: "vertical", margin: 4, offset: 10 } } },
+    legend: { ...text, orient: "bottom", direction: "horizontal", columns: width < 480 ? 1 : 2, labelLimit: 0, symbolOpacity: 1, symbolBaseStrokeColor: ink, layout: { bottom: { direction: "vertical", margin: 4, offset: 10 } } },
     text: { color: ink, fontSize: 11 },
     title: { color: ink, anchor: "start", subtitleColor: quiet, limit: width },
-    style: { paper: { stroke: ink, strokeWidth: 1.5, opacity: 1 }, guide: { color: quiet, strokeDash: [4, 3] }, faint: { color: quiet, opacity: 0.35, strokeWidth: 0.7 } },
+    style: { paper: { strokeWidth: 1.8, opacity: 1 }, guide: { color: quiet, strokeDash: [4, 3] }, faint: { color: quiet, opacity: 0.35, strokeWidth: 0.7 } },
   };
   const size = { width, autosize: { type: "fit-x", contains: "padding" } };
-  return { ...chart.spec, ...size, background: null, config, data: { values: structuredClone(values) } };
+  return { ...chart.spec, ...size, background: null, config, data: { values: values.map((row) => ({ ...row, _told: told(row) })) } };
 }
 
 function save(name, type, content) {
