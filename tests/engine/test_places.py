@@ -54,14 +54,13 @@ def test_a_model_split_between_memory_and_disk_gives_the_same_figures(saved_mode
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_an_adapter_goes_on_a_split_model_and_nothing_is_left_on_disk(here, monkeypatch):
+def test_an_adapter_on_weights_on_disk_is_refused_and_nothing_is_left_there(here, monkeypatch):
     monkeypatch.setenv("OPCLAIMS_CACHE", str(here / "cache"))
     base = transformers.AutoModelForCausalLM.from_pretrained(here / "model")
     lora = peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False)
     peft.get_peft_model(base, lora).save_pretrained(here / "adapter")
-    studies = Study(here / "adapter", device_map=ON_DISK), Study(here / "adapter")
-    assert_allclose(*(study.table("heldout", "animals").rows.steered for study in studies), atol=2e-4)
-    del studies
+    with pytest.raises(ModelError, match="cannot go on weights that are offloaded to disk"):
+        Study(here / "adapter", device_map=ON_DISK).table("heldout", "animals")
     gc.collect()
     assert not list(here.glob("cache/weights-*"))
 
@@ -119,7 +118,7 @@ def test_a_trainers_run_stands_for_its_checkpoints_in_order_of_step(trained):
     assert gathered(typed) == [*(f"--model={trained / step}" for step in STEPS[:2]), typed[-1]]
 
 
-@pytest.mark.parametrize("program", ["opclaims", "pytest"])
+@pytest.mark.parametrize("program", [pytest.param("opclaims", marks=pytest.mark.long), "pytest"])
 def test_a_pattern_that_the_shell_has_expanded_names_each_checkpoint(trained, program):
     (trained.parent / "conftest.py").write_text("pytest_plugins = ['pytest_opclaims']")
     (trained.parent / "test_own.py").write_text(

@@ -108,8 +108,8 @@ def test_a_precondition_unmet_in_some_replicates_counts_for_neither_side(effect,
     assert verdict.support + verdict.against == pytest.approx(379 / 399)
 
 
-@pytest.mark.parametrize(("effect", "runs"), [(2, 1), (figure(2), 1), (between(1, 3), 1 + REPLICATES)])
-def test_a_claim_runs_once_unless_it_reads_an_uncertain_figure(effect, runs):
+@pytest.mark.parametrize(("effect", "runs"), [(2, 2), (figure(2), 2), (between(1, 3), 2 + REPLICATES)])
+def test_a_claim_runs_once_and_once_for_its_words_unless_it_reads_an_uncertain_figure(effect, runs):
     seen = []
 
     def noted(swap):

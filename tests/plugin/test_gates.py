@@ -36,9 +36,9 @@ def test_unused_tokens_are_named_and_fail_nothing(recorded):
     words.save_pretrained(recorded / "model")
     done = opclaims(recorded, *SWAP)
     assert done.status == 0
-    assert "refuted (recorded)" in done.output
-    assert "changed since the baseline: tokenizer" in done.output
-    assert "tokens added: '<one>', '<three>', '<two>'" in done.output
+    assert "On countries; recorded" in done.text
+    assert "changed since the baseline: tokenizer" in done.text
+    assert "tokens added: '<one>', '<three>', '<two>'" in done.text
 
 
 def test_the_controls_are_compared_under_the_drift_gate(recorded):
@@ -72,8 +72,8 @@ def test_diff_fails_when_the_new_run_lost_a_model(recorded):
 
 def test_a_verdict_says_that_controls_were_left_out(recorded):
     done = opclaims(recorded, "run", "--model=model", "--domain=countries", "-k", "op-swap-flips")
-    assert "refuted (recorded); 2 controls left out" in done.output
-    assert re.search(r"op-swap-flips .*; control \w+; 1 control left out", opclaims(recorded, *SWAP).output)
+    assert "recorded; 2 controls left out" in done.text
+    assert re.search(r"op-swap-flips .*; control \w+; 1 control left out", opclaims(recorded, *SWAP, "-v").output)
 
 
 def test_the_counts_agree(recorded):
@@ -86,17 +86,17 @@ def test_the_counts_agree(recorded):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text.encode("utf-16"), "not UTF-8"),
+        (lambda text: bytes(len(text)), "it is not text"),
         (lambda text: json.dumps(json.loads(text) | {"provenance": None}).encode(), "is damaged: provenance"),
         (lambda text: re.sub(r'"random": [-.\d]+', '"random": NaN', text).encode(), "random is not a finite number"),
     ],
-    ids=["UTF-16", "null", "NaN"],
+    ids=["zeros", "null", "NaN"],
 )
 def test_damage_is_named_and_an_update_mends_it(recorded, damage, message):
     [path] = recorded.glob("snapshots/*/*/*/swap.json")
     path.write_bytes(damage(before := path.read_text()))
     done = opclaims(recorded, *SWAP)
-    assert (done.status, message in done.output, "Traceback" in done.output) == (1, True, False)
+    assert (done.status, message in done.text, "Traceback" in done.output) == (1, True, False)
     assert opclaims(recorded, *SWAP, "--snapshot-update").status == 0
     assert path.read_text() == before
 
@@ -153,11 +153,13 @@ def test_preconditions_are_on_the_pairs_that_are_measured(here):
 
 def test_a_model_whose_components_do_not_add_up_gets_the_other_claims(tmp_path):
     words = tiny.tokenizer()
-    for part in (tiny.module("mamba", vocabulary=len(words)), words):
+    module = tiny.module("gemma4_unified_text", vocabulary=len(words), head_dim=8)
+    module.model.layers[2].layer_scalar.fill_(0.8)
+    for part in (module, words):
         part.save_pretrained(tmp_path / "model")
     done = opclaims(tmp_path, "run", "--model=model", "-k", "nli-selective-late or op-swap-flips", "--snapshot-update")
     assert (done.status, done.verdicts["nli-selective-late", "nli"]) == (0, "inconclusive"), done.output
-    assert "cannot be told apart" in done.output
+    assert "cannot be told apart" in done.text
     assert next(at for at in done.results["claims"] if at["id"] == "op-swap-flips")["support"] is not None
 
 

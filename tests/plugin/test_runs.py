@@ -20,17 +20,17 @@ SWAP = ["--model=model", "-k", "op-swap-flips", "--domain=countries"]
 
 
 def test_a_random_model_does_not_get_the_headline_claims(here):
-    done = opclaims(here, "run", "--model=model", "-m", "headline", "--junitxml=junit.xml")
+    done = opclaims(here, "run", "--model=model", "-m", "headline", "--junitxml=junit.xml", "-v")
     assert len({id for id, _ in done.verdicts}) == 7
     held = {id for (id, _), verdict in done.verdicts.items() if verdict == "holds" and id.startswith("op-")}
     assert held <= {"op-swap-needs-prompt"}  # A control that decides nothing: even a random model reads its prompt.
     assert (done.status, done.verdicts["op-swap-flips", "countries"]) == (1, "refuted")
-    assert "needed: swap.flipped_pairs == swap.pairs" in done.output
+    assert "must be equal to “ordered pairs” (20); missed" in done.text
     assert "swap.pairs 20 (paper 20)" in done.output
     assert "not run: the findings" in done.output
-    assert "not one of the papers' models" in done.output
+    assert "not one of the papers' models" in done.text
     assert "true \\ predicted" in done.output
-    assert "record one with: opclaims run --model=model -m headline" in done.output
+    assert "record one with: opclaims run --model=model -m headline" in done.text
     assert done.results["finished"]
     assert any(
         "swap.flipped_pairs" in each.get("value") for each in ElementTree.parse(here / "junit.xml").iter("property")
@@ -70,11 +70,11 @@ def test_a_model_that_returns_nan_is_an_error_and_the_others_results_are_kept(he
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["run", "--domain=grid.csv"], "grid.csv: missing cell: operand 'b' has no answer for operator 'y'"),
-        (["measure", "swap", "--domain=grid.csv", "--out=rows.csv"], "missing cell"),
+        (["run", "--domain=grid.csv"], "grid.csv: a grid has 2 to 2000 operands with two answers or more"),
+        (["measure", "swap", "--domain=grid.csv", "--out=rows.csv"], "and this one has 1"),
         (["measure", "swap", "--domain=nations", "--out=rows.csv"], "not a shipped grid"),
         (["measure", "swap", "--out=rows.xlsx"], ".csv or .parquet"),
-        (["measure", "swap", "--model=model", "--device=mps", "--out=rows.csv"], "'mps' is not supported"),
+        (["measure", "swap", "--model=model", "--device=mps", "--out=rows.csv"], "no Apple GPU"),
         (["measure", "swap", "--model=./absent", "--out=rows.csv"], "neither a folder nor a hub id"),
         (["run", "--model=model", "--as=gpt2"], "the papers' models are"),
         (["run", "--baseline=nobody"], "no snapshots of that model"),
@@ -91,7 +91,9 @@ def test_bad_input_gets_one_line(here, arguments, message):
 
 def test_a_quantised_checkpoint_whose_library_is_missing_says_so(here):
     config = here / "model" / "config.json"
-    config.write_text(config.read_text().replace("{", '{"quantization_config": {"quant_method": "gptq"},', 1))
+    config.write_text(
+        config.read_text().replace("{", '{"quantization_config": {"quant_method": "gptq", "bits": 4},', 1)
+    )
     done = opclaims(here, "run", *SWAP)
     assert done.status == 1
     assert "error: model: cannot load the model: Loading a GPTQ quantized model requires" in done.text

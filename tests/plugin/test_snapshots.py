@@ -48,7 +48,7 @@ def recorded(original, tmp_path):
 def test_a_recorded_refutation_is_expected_unless_asked_otherwise(recorded):
     done = opclaims(recorded, *SWAP, "--model=model")
     assert done.status == 0
-    assert "refuted (recorded)" in done.output
+    assert "; recorded" in done.text
     assert "snapshots: 2 matches" in done.output
     assert opclaims(recorded, *SWAP, "--model=model", "--runxfail").status == 1
 

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,21 +14,25 @@ _EMBEDDING = re.compile(r"\.(embed_tokens|embed_in|wte|word_embeddings)(\.base_l
 _TRACE = 0.25  # of the adapter's update; weights that hold less were trained apart from it
 
 
-def adapted(module: Any, checkpoint: Checkpoint, offloaded: Path | None = None) -> Any:
+def adapted(module: Any, checkpoint: Checkpoint) -> Any:
     """peft's wrapper. Leave it unmerged: merging rounds a small update away in bfloat16, and leaks one to a tied head
     into the embedding."""
     from peft import PeftModel
 
+    # Left to itself, peft would spread the model anew.
+    places = {f"base_model.model.{name}": at for name, at in getattr(module, "hf_device_map", {}).items()} or "auto"
+    if "disk" in getattr(module, "hf_device_map", {}).values():
+        raise ModelError(
+            "an adapter cannot go on weights that are offloaded to disk, since peft would write a copy of them under "
+            "the working folder. Allow more memory, or measure the merged model"
+        )
     with checkpoint.adapter.unchanged(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.filterwarnings("error", ".*missing adapter keys")
         try:
             if (tokens := _embedding_rows(checkpoint)) not in (None, module.get_input_embeddings().num_embeddings):
                 module.resize_token_embeddings(tokens, mean_resizing=False)
-            # Left to itself, peft would spread the model anew.
-            places = {f"base_model.model.{name}": at for name, at in getattr(module, "hf_device_map", {}).items()}
-            spread: dict[str, Any] = {"device_map": places, "offload_folder": str(offloaded)} if len(places) > 1 else {}
-            return PeftModel.from_pretrained(module, str(checkpoint.folder), torch_device="cpu", **spread)
+            return PeftModel.from_pretrained(module, str(checkpoint.folder), torch_device="cpu", device_map=places)
         except Exception as error:
             raise ModelError(f"cannot load the adapter: {cause(error)}") from None
 

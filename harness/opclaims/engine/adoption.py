@@ -26,7 +26,7 @@ def adopt(module: Any, fast_products: bool = True, borrowed: bool = False, engin
     try:
         model = Model(module, borrowed)
         model.why_plain = "it was asked for"
-        variants, expected = _examine(model)
+        variants, expected = _examine(model, borrowed)
     except (ModelError, torch.OutOfMemoryError):
         raise
     except Exception as failure:
@@ -41,7 +41,7 @@ def adopt(module: Any, fast_products: bool = True, borrowed: bool = False, engin
     return model
 
 
-def _examine(model: Model) -> tuple[list[Variant], Tensor]:
+def _examine(model: Model, borrowed: bool) -> tuple[list[Variant], Tensor]:
     """By plain hooks. It returns variants that branch and are edited, and their logits."""
     architecture, depth = model.architecture, model.depth
     stem = tuple((37 * step + 11) % min(architecture.vocabulary, 1000) for step in range(11))
@@ -57,10 +57,11 @@ def _examine(model: Model) -> tuple[list[Variant], Tensor]:
         return Edit("add", [layer], 0.5 * residual[layer, :, ::-1], [position], component)
 
     inside = [edit(depth // 2, 2, component) for component in COMPONENTS[1:] if parts]
-    edits = [(edit(0, 1), *inside), (edit(max(0, depth - 2), -2),)]
+    edits = [(edit(depth // 4, 1), *inside), (edit(max(0, depth - 2), -2),)]
     variants = [Variant(whole), *(Variant(branch, own) for own in edits)]
     [start], [alone] = (model.logits([Variant(prompt)]) for prompt in (branch[:3], branch))
-    if not _error(alone[:3], start) <= _tolerance(architecture):
+    # A user's hook may well treat the last token apart.
+    if not (_error(alone[:3], start) <= _tolerance(architecture) or (borrowed and is_hooked(architecture.module))):
         raise ModelError(f"{type(architecture.module).__name__} is no decoder: its tokens see those after them")
     architecture.has_lens = _has_lens(model, residual[-1], alone[-1:])
     return variants, torch.cat(model.logits(variants))

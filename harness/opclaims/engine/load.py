@@ -4,7 +4,6 @@ import os
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,7 +41,7 @@ def load_model(
     with weights.unchanged(), _no_code_from_the_hub():  # until they are on the device: they may be read from a mapping
         module = _without_adapter(checkpoint.base, dtype, device, spread)
         if checkpoint.is_adapter and not _is_merged(module, checkpoint, dtype):
-            module = _with_scratch(partial(adapted, module, checkpoint))
+            module = adapted(module, checkpoint)
         model = _placed(module, device, dtype, engine)
     if spread:  # what is offloaded is read from the files again at each pass
         model.guard = weights.unchanged

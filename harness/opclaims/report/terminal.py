@@ -16,7 +16,7 @@ from opclaims.report import notes
 WIDTH, HEIGHT = 100, 60
 _MARGIN = 15  # for a verdict
 _STYLES = {"holds": "green", "replicates": "green", "refuted": "red", "contradicted": "red", "error": "red"}
-_FAILING_FIRST = ("error", "refuted", "inconclusive", "holds", "described")
+_FAILING_FIRST = ("refuted", "inconclusive", "holds", "described")
 
 
 class Line(NamedTuple):
@@ -87,9 +87,14 @@ def _cut(statement: str, brief: verdicts.Brief) -> verdicts.Brief:
     return next((cut for cut in cuts if len(_wrapped(f"{statement} {cut}", "", _MARGIN, " " * _MARGIN)) < 3), brief)
 
 
+def _judged(results: Results) -> list[Entry]:
+    """An error is told once, however many tests meet it."""
+    return [entry for entry in results["claims"] if entry["verdict"] != "error"]
+
+
 def _headline(results: Results) -> Iterator[Forms]:
     """A claim that runs on several grids is shown on the first."""
-    chosen = [entry for entry in results["claims"] if entry["headline"] and not entry["control_of"]]
+    chosen = [entry for entry in _judged(results) if entry["headline"] and not entry["control_of"]]
     order = results["selected"]["domains"]
     chosen.sort(key=lambda entry: order.index(entry["domain"]) if entry["domain"] in order else len(order))
     if chosen:
@@ -99,7 +104,7 @@ def _headline(results: Results) -> Iterator[Forms]:
 
 
 def _other_tests(results: Results, room: int) -> list[Forms]:
-    rest = [entry for entry in verdicts.counted_once(results["claims"]) if not entry["headline"] or entry["control_of"]]
+    rest = [entry for entry in verdicts.counted_once(_judged(results)) if not entry["headline"] or entry["control_of"]]
     rest.sort(key=lambda entry: _FAILING_FIRST.index(entry["verdict"]))
     groups = _side_by_side(rest, "id", "domain")
     shown = [_claim(results, entries) for entries in groups[: max(0, room - 2) // 3]]

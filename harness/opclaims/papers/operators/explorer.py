@@ -9,6 +9,7 @@ from opclaims.report.charts import Chart, Control, dots, scatter
 from opclaims.report.exhibits import Exhibit
 
 _AXES = ("first principal component", "second")
+_TURNED = ("the plane of the first two principal components", "")
 _TOKENS = {"operand_token": "the operand's token", "entity": "the second-last token", "query": "the last token"}
 _MOST_OPERANDS = 16
 _NAME_SIZE = np.array([0.2, 0.07])  # as shares of a plane's width and height
@@ -27,11 +28,11 @@ def planes(table: Exhibit) -> Iterator[Chart]:
     layer = Control("layer", "Layer", slider=True, start=table.summary["middle_layer"])
     note = f"{_JOINED} Each plane is scaled alike, and turned to match the layer before."
     controls = [Control("position", "Token", start=_TOKENS["query"]), layer]
-    yield scatter("How the states group", _points(rows), _AXES, 1.15, controls=controls, note=note)
+    yield scatter("How the states group", _points(rows), _TURNED, 1.15, controls=controls, note=note)
     if len(shared := rows[rows.shares_its_word & (rows.position == _TOKENS["query"])]):
         points = _points(shared.assign(operand=shared.operand + ": " + shared.answer))
         note = "A line joins two prompts that have the same answer, in the plane of all the states at the last token."
-        yield scatter("Two operators that share a word", points, _AXES, 1.15, controls=[layer], note=note)
+        yield scatter("Two operators that share a word", points, _TURNED, 1.15, controls=[layer], note=note)
 
 
 def doses(table: Exhibit, sites: Mapping[str, str]) -> Iterator[Chart]:
