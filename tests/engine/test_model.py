@@ -52,7 +52,10 @@ def variant_lists(draw):
     return draw(st.lists(one, min_size=1, max_size=6))
 
 
-@every_architecture
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(at, marks=[pytest.mark.long] * (at in ("gemma3", "phi3", "gpt2"))) for at in tiny.ARCHITECTURES],
+)
 @given(variants=variant_lists(), chunk_size=st.sampled_from([2, 7, 1024]), batch_bytes=st.sampled_from([1, 2**29]))
 def test_every_readout_equals_the_oracle(name, variants, chunk_size, batch_bytes):
     plain, model = tiny.pair(name, chunk_size=chunk_size, batch_bytes=batch_bytes)

@@ -217,6 +217,7 @@ USERS = {
 
 
 @pytest.mark.parametrize("data", USERS)
+@pytest.mark.long
 def test_a_users_pairs_run_through_every_nli_experiment_and_claim(data):
     run, domain = on_pairs(USERS[data]), Domain(data, planted.task(USERS[data]))
     suited = [each.name for each in NLI.experiments if each.suits(domain.stimuli)]

@@ -64,11 +64,13 @@ def test_the_authors_files_give_their_margins(study, shared, name, experiment):
     assert_same_rows(study.table(experiment, domain).rows, read(shared(f"reference/values/{name}_{experiment}.csv")))
 
 
+@pytest.mark.long
 def test_composition_patches(study):
     both = joined(study.table("composition", "countries").rows, read(EXPECTED / "composition.csv"), ["rung"])
     assert (both.says_target == both.says_target_theirs).all()
 
 
+@pytest.mark.long
 def test_sites(study, tmp_path):
     (prose := tmp_path / "prose.txt").write_text("The rows do not depend on this text, so there is one passage. " * 4)
     rows = study.table("sites", "countries", prose=prose).rows

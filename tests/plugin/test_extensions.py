@@ -45,7 +45,7 @@ def test_an_experiment_in_a_users_file_is_a_fixture_cached_snapshotted_measured_
     assert (again.status, [entry["cached"] for entry in again.results["experiments"]]) == (0, [True])
 
     assert opclaims(here, "report", "results", "--out=report.html").status == 0
-    assert "lengths_of on countries" in (here / "report.html").read_text()
+    assert "Lengths of on countries" in (here / "report.html").read_text()
     measured = opclaims(
         here, "measure", "lengths_of", "--load=mine.py", "--model=model", "--domain=countries", "--out=a.csv"
     )

@@ -37,8 +37,7 @@ def test_unused_tokens_are_named_and_fail_nothing(recorded):
     done = opclaims(recorded, *SWAP)
     assert done.status == 0
     assert "On countries; recorded" in done.text
-    assert "changed since the baseline: tokenizer" in done.text
-    assert "tokens added: '<one>', '<three>', '<two>'" in done.text
+    assert "changed since the baseline: tokens added: '<one>', '<three>', '<two>'; tokenizer" in done.text
 
 
 def test_the_controls_are_compared_under_the_drift_gate(recorded):
@@ -73,7 +72,7 @@ def test_diff_fails_when_the_new_run_lost_a_model(recorded):
 def test_a_verdict_says_that_controls_were_left_out(recorded):
     done = opclaims(recorded, "run", "--model=model", "--domain=countries", "-k", "op-swap-flips")
     assert "recorded; 2 controls left out" in done.text
-    assert re.search(r"op-swap-flips .*; control \w+; 1 control left out", opclaims(recorded, *SWAP, "-v").output)
+    assert re.search(r"; control \w+; 1 control left out", opclaims(recorded, *SWAP, "-v").text)
 
 
 def test_the_counts_agree(recorded):

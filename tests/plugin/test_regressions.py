@@ -147,7 +147,7 @@ def test_the_gate_does_not_pass_without_the_replicates_and_an_update_mends_them(
 
 
 def test_another_seed_has_its_own_folder_and_keeps_the_recorded_refutations(project):
-    done = run(project, "--seed=3", "-v")
+    done = run(project, "--seed=3", "-vv")
     assert (done.status, "refuted (recorded)" in done.output) == (0, True)
     assert [path.name for path in done.run.glob("*/*")] == ["float32-quick-seed3"]
     assert "the seed is a whole number" in run(project, "--seed=-1").output

@@ -175,6 +175,7 @@ def test_plain_pytest_leaves_claims_out_and_any_option_selects_them(here, option
     assert left_out not in done.output
 
 
+@pytest.mark.long
 def test_the_lens_claims_run_only_when_named(here):
     plain = opclaims(here, "run", "--model=model", "-k", "op-jlens or op-additive")
     assert "not run: the Jacobian-lens claims" in plain.output

@@ -45,6 +45,7 @@ def project(here):
 
 
 @pytest.mark.hub
+@pytest.mark.long
 def test_its_example_and_scripts_run(project):
     done = opclaims(project, "--domain=elements.csv", "--snapshot-update", program="pytest")
     assert (done.status, list(done.verdicts)) == (0, [("my-swap-beats-noise", "elements")]), done.output
