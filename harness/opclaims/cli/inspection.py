@@ -66,4 +66,5 @@ def _lines(study: Study, plan: Plan) -> Iterator[str]:
     needed, present = weights + WORKING_BYTES, devices.memory_bytes(device)
     yield f"  memory: about {needed / 1e9:.1f} GB, weights {weights / 1e9:.1f}; {device} has {present / 1e9:.0f}"
     yield f"  disk: up to {plan.storage(study) / 1e9:.1f} GB in the cache"
-    yield f"  time, with nothing cached: about {duration(seconds)}"
+    bound = "about" if model.executor == "tree" else "plain hooks share no work, so well over"
+    yield f"  time, with nothing cached: {bound} {duration(seconds)}"
