@@ -59,9 +59,10 @@ def _examine(model: Model, borrowed: bool) -> tuple[list[Variant], Tensor]:
     inside = [edit(depth // 2, 2, component) for component in COMPONENTS[1:] if parts]
     edits = [(edit(depth // 4, 1), *inside), (edit(max(0, depth - 2), -2),)]
     variants = [Variant(whole), *(Variant(branch, own) for own in edits)]
-    [start], [alone] = (model.logits([Variant(prompt)]) for prompt in (branch[:3], branch))
+    # Passes of one length round alike, so their common start differs only if it sees what follows.
+    [other], [alone] = (model.logits([Variant(prompt)]) for prompt in (whole[: len(branch)], branch))
     # A user's hook may well treat the last token apart.
-    if not (_error(alone[:3], start) <= _tolerance(architecture) or (borrowed and is_hooked(architecture.module))):
+    if not (_error(alone[:3], other[:3]) <= _tolerance(architecture) or (borrowed and is_hooked(architecture.module))):
         raise ModelError(f"{type(architecture.module).__name__} is no decoder: its tokens see those after them")
     architecture.has_lens = _has_lens(model, residual[-1], alone[-1:])
     return variants, torch.cat(model.logits(variants))
