@@ -10,7 +10,7 @@ from opclaims.report.exhibits import Exhibit
 _MOST_FIGURES, _MOST_SERIES = 24, 4
 _KINDS = {  # a title, the axis, and the value that means nothing
     "rate": ("Rates", "rate", 0),
-    "margin": ("Margins and divergences", "logits or nats", 0),
+    "margin": ("Margins and other quantities", "value", 0),  # of no one unit
     "share": ("Shares and cosines", "share or cosine", 0),
     "subspace": ("Selectivity and overlap", "ratio", 1),
     "count": ("Counts", "count", 0),
