@@ -107,10 +107,14 @@ def _check_whole(report: dict[str, Any]) -> None:
         raise ModelError(f"the weight {name} has the shape {tuple(found)}, and config.json implies {tuple(wanted)}")
 
 
+def _is_placed(module: Any) -> bool:
+    """Spread or quantised, so that its weights stay where and as transformers put them."""
+    return bool(getattr(module, "hf_device_map", None) or getattr(module, "is_quantized", False))
+
+
 def _placed(module: Any, device: str, dtype: str, engine: Executor | None) -> Model:
-    is_there = getattr(module, "hf_device_map", None) or getattr(module, "is_quantized", False)
     try:
-        return adopt(module if is_there else module.to(device), engine=engine)
+        return adopt(module if _is_placed(module) else module.to(device), engine=engine)
     except torch.OutOfMemoryError:
         raise ModelError(f"the weights do not fit on {device} in {dtype}; {devices.SPREAD_THEM}") from None
 
@@ -167,7 +171,7 @@ def _without_adapter(checkpoint: Checkpoint, dtype: str, device: str, spread: Sp
 def _is_merged(module: Any, checkpoint: Checkpoint, dtype: str) -> bool:
     if not checkpoint.may_be_merged:
         return False
-    if getattr(module, "hf_device_map", None) or getattr(module, "is_quantized", False):
+    if _is_placed(module):
         raise checkpoint.undecided("that cannot be told of weights that are quantised or spread")
     with checkpoint.named_base.weights.unchanged():
         return holds_adapter(module, load_module(checkpoint.named_base.folder, dtype), checkpoint)
