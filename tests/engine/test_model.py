@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import oracle
 import tiny
+from opclaims.engine import products
 from opclaims.engine.adoption import adopt
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.readings import Readings, Request
@@ -235,6 +236,16 @@ def test_both_matrix_back_ends_agree():
     variants = [Variant((5, 6, 7), (Edit("add", [1], vectors(1)),))]
     plain = adopt(tiny.module("gpt2"), fast_products=False)
     assert_allclose(all_logits(plain, variants).logits, all_logits(tiny.pair("gpt2")[1], variants).logits, atol=1e-5)
+
+
+@pytest.mark.skipif(not products.available(torch.device("cpu"), torch.bfloat16), reason="needs an x86 CPU")
+def test_a_widened_product_is_the_exact_one_rounded_once(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": False})
+    monkeypatch.setattr(products, "_SLICE", 7 * 24)
+    torch.manual_seed(0)
+    rows, weight, bias = (torch.randint(-9, 10, shape).bfloat16() for shape in [(1, 5, 24), (30, 24), (30,)])
+    exact = rows.double() @ weight.double().T + bias.double()
+    assert torch.equal(products.linear(rows, weight, bias), exact.bfloat16())
 
 
 @pytest.fixture

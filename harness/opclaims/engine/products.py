@@ -7,18 +7,30 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 _TYPICAL_ROWS = 512
+_SLICE = 2**22  # elements of a weight that are widened at once
 
 
 def available(device: torch.device, dtype: torch.dtype) -> bool:
-    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return False
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return is_x86 and torch.backends.mkldnn.is_available() and dtype in (torch.float32, torch.bfloat16)
+
+
+def is_widened(dtype: torch.dtype) -> bool:
+    """Without instructions for bfloat16, its products are several times as fast in float32.
+
+    Those instructions sum in float32 too, so the results differ only in the order of the sum.
+    """
+    return dtype == torch.bfloat16 and not torch.cpu.get_capabilities()["avx512_bf16"]
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    if not is_widened(weight.dtype):
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+        return product
+    wide, product = rows.float(), rows.new_empty(*rows.shape[:-1], len(weight))
+    step = max(1, _SLICE // weight.shape[1])
+    for part in (slice(low, low + step) for low in range(0, len(weight), step)):
+        product[..., part] = linear(wide, weight[part].float(), None if bias is None else bias[part].float())
     return product
 
 
@@ -36,14 +48,16 @@ class _Differentiable(torch.autograd.Function):
 
 
 class _PackedLinear(nn.Module):
-    """Holds its weight in oneDNN's layout only."""
+    """Holds its weight in oneDNN's layout only, unless it is widened for each product."""
 
     def __init__(self, layer: nn.Linear | Conv1D) -> None:
         super().__init__()
         weight, bias = layer.weight.T if type(layer) is Conv1D else layer.weight, layer.bias
         del layer.weight
         self._emptied = [layer]  # in a list, so that it is no submodule
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _TYPICAL_ROWS)
+        self.weight = weight.detach().contiguous()
+        if not is_widened(weight.dtype):
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, _TYPICAL_ROWS)
         self.bias = None if bias is None else bias.detach()
 
     def unpacked(self) -> nn.Module:
