@@ -146,19 +146,34 @@ def test_a_spreadsheets_error_is_no_answer(tmp_path):
 WESTERN = ["Perú", "Bogotá", "español", "€"]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "row"),
-    [
-        *((encoding, WESTERN) for encoding in ("cp1252", "utf-8-sig", "utf-16", "utf-16-le")),
-        ("cp1251", ["Россия", "Москва", "русский", "рубль"]),
-        ("gbk", ["中国", "北京", "汉语", "人民币"]),
-    ],
-)
-def test_a_table_reads_the_same_in_the_encodings_that_excel_saves(tmp_path, encoding, row):
-    path = saved(tmp_path, [HEADER, *ROWS, row])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_table_reads_the_same_in_the_encodings_that_excel_saves(tmp_path, encoding):
+    path = saved(tmp_path, [HEADER, *ROWS, WESTERN])
     clean = read_grid(path)
     path.write_text(path.read_text(encoding="utf-8"), encoding=encoding)
     assert read_grid(path) == clean
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "Москва".encode("cp1251"),
+        "Αθήνα".encode("cp1253"),
+        "北京".encode("gbk"),
+        "東京".encode("cp932"),
+        "서울".encode("cp949"),
+        "złoty".encode("cp1250"),
+        "Bucureşti".encode("cp1250"),
+        "İstanbul".encode("cp1254"),
+        "Bogotá".encode("mac-roman"),
+        "Bogotá".encode() + " café".encode("cp1252"),
+    ],
+)
+def test_one_word_in_another_encoding_is_refused_by_its_line(tmp_path, word):
+    path = saved(tmp_path, [HEADER, *ROWS, ["Somewhere", "WORD", "Some", "coin"]])
+    path.write_bytes(path.read_bytes().replace(b"WORD", word))
+    with pytest.raises(DataError, match=f"line {len(ROWS) + 2}: not UTF-8"):
+        read_grid(path)
 
 
 free_text = st.text("abcXYZé保 ,;|\t\"'#-1\n", min_size=1, max_size=12).map(lambda text: f"q{text}z")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -17,8 +18,16 @@ from tomlkit.items import Date, DateTime, Float, Integer, Time
 from opclaims.errors import DataError
 
 MAX_MEGABYTES = 50
-# Those that Excel saves, with one for the Latin alphabet: a short table does not tell the others apart from it.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")
+_LEGACY = (*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 936, 949, 950)), "mac-roman")  # those of Excel
+# A few words do not tell legacy encodings apart, so only Western text is taken from one. This is not such text:
+_NOT_WESTERN = re.compile(
+    r"""[^\0-\x7f À-ÏÑ-ÖØ-Üß-ïñ-öø-ü \xa0£€°«»\u2013\u2018\u2019—“”…]  # other signs
+    | [À-ü]{3} | (?<![A-Za-z])[À-ü]{2}(?![A-Za-z])  # a word of another script
+    | [a-zß-ü][À-Ü] | [À-Ü][^\0-\x7fÀ-ü]  # a character of two bytes
+    | [a-z][\u2018“”][a-z]""",
+    re.VERBOSE,
+)
 
 
 def check_size(path: Path, megabytes: int) -> None:
@@ -39,7 +48,7 @@ def read_exactly(path: Path) -> str:
     try:
         check_size(path, MAX_MEGABYTES)
         data = path.read_bytes()
-        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_UNICODE + _LEGACY)["encoding"]
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read() if encoding else "\0"
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from None
@@ -47,6 +56,9 @@ def read_exactly(path: Path) -> str:
         raise DataError(f"{path}: byte {error.start} is not {error.encoding}; save the file as UTF-8") from None
     if "\0" in text:
         raise DataError(f"{path}: it is not text in a known encoding; save the file as UTF-8")
+    if not str(encoding).lower().startswith("utf") and (doubt := _NOT_WESTERN.search(text)):
+        line = text.count("\n", 0, doubt.start()) + 1
+        raise DataError(f"{path}, line {line}: not UTF-8, and its encoding is in doubt; save the file as UTF-8")
     return text
 
 
