@@ -162,6 +162,7 @@ def test_models_are_set_side_by_side_in_the_order_given(project):
     outs = [f"--out=out.{kind}" for kind in ("csv", "html", "pdf")]
     done = opclaims(project, "compare", runs[1], baseline, runs[0], *outs)
     assert (done.status, "countries/findings/mine" in done.output) == (0, True), done.output
+    assert max(map(len, done.output.splitlines())) <= 100
     rows = pd.read_csv(project / "out.csv")
     assert rows.model.tolist() == ["early", baseline.name, "'=late"]
     assert rows.change[1:].round().tolist() == [8, 10]

@@ -85,8 +85,7 @@ def compare(namespace: Namespace) -> int:
     for path in namespace.out:
         series.check_path(path)
     found = read_series(namespace.results)
-    print("No finding or verdict differs." if found.verdicts.empty else found.verdicts.to_string(), end="\n\n")
-    print(series.table(found).to_string(), series.key(found), sep="\n\n")
+    print(series.text(found))
     for path in namespace.out:
         series.write(found, path)
         print(path)

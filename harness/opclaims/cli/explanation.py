@@ -10,8 +10,7 @@ from opclaims.errors import OpclaimsError
 from opclaims.judging.findings import On
 from opclaims.records.results_file import Entry, Results
 from opclaims.records.verdicts import controls_of, figure_phrase, finding_lines, verdict_lines, verdict_phrase
-
-_WIDTH = 100
+from opclaims.report.terminal import WIDTH
 
 
 def explain(id: str, results: Results | None) -> str:
@@ -26,7 +25,7 @@ def explain(id: str, results: Results | None) -> str:
 
 def _wrapped(line: str) -> str:
     indent = " " * (len(line) - len(line.lstrip()) + 4)
-    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False)
+    return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False)
 
 
 def _declared(id: str) -> Iterator[str]:

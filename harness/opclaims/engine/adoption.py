@@ -94,7 +94,7 @@ def _learn_ends(model: Model) -> None:
 
 def _has_lens(model: Model, states: np.ndarray, logits: Tensor) -> bool:
     architecture = model.architecture
-    if getattr(architecture.head, "in_features", model.width) != model.width:
+    if not architecture.head_fits_stream:
         return False
     with torch.no_grad():
         read = model.head.whole(architecture.tensor(states).to(architecture.dtype))

@@ -83,6 +83,10 @@ class Architecture:
         return min(original or _NO_LIMIT, window or _NO_LIMIT)
 
     @property
+    def head_fits_stream(self) -> bool:
+        return bool(getattr(self.head, "in_features", self.width) == self.width)
+
+    @property
     def quantised(self) -> bool:
         return bool(getattr(self.module, "is_quantized", False))
 

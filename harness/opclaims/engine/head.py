@@ -50,7 +50,7 @@ class Head:
         """The tokens' output embeddings."""
         architecture, ids = self._architecture, self._tensor(tokens)
         architecture.check_tokens(tokens)
-        if getattr(architecture.head, "in_features", architecture.width) != architecture.width:
+        if not architecture.head_fits_stream:
             raise Unmeasurable("this model's output embeddings are not as wide as its residual stream")
         if self._plain:
             return self.array(architecture.head.weight[ids].float())

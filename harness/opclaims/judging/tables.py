@@ -29,6 +29,10 @@ class Source(NamedTuple):
     domain: Domain
     experiment: Experiment
 
+    def where(self, domain: str, several_models: bool) -> list[str]:
+        """Its model and its domain, as far as they do not go without saying in a claim on `domain`."""
+        return [self.model.rpartition("/")[2]] * several_models + [self.domain.name] * (self.domain.name != domain)
+
 
 Fetch = Callable[[Source], Found]
 
@@ -78,11 +82,6 @@ class Tables:
         finally:
             self._note = None
 
-    def where(self, source: Source) -> list[str]:
-        """Its model and its domain, as far as they do not go without saying."""
-        several, elsewhere = not isinstance(self._model, str), source.domain.name != self.domain.name
-        return [source.model.rpartition("/")[2]] * several + [source.domain.name] * elsewhere
-
     def uncertain(self) -> str:
         """The first figure with replicates that has been read, if any."""
         read = ((source.experiment.name, *place) for (source, place), at in self.figures.items() if at.replicates)
@@ -106,7 +105,8 @@ class Tables:
         def give(place: Place, figure: Figure) -> Any:
             if self._note and type(figure.value) in (int, float):
                 draws = np.array([figure.value, *figure.replicates], float)
-                return Term(Side(", ".join([*self.where(source), figure.words]), draws, ((source, place),)), self._note)
+                where = source.where(self.domain.name, several_models=not isinstance(self._model, str))
+                return Term(Side(", ".join([*where, figure.words]), draws, ((source, place),)), self._note)
             return (
                 figure.value if self.replicate is None or not figure.replicates else figure.replicates[self.replicate]
             )

@@ -18,6 +18,7 @@ from opclaims.judging.criteria import NEGLIGIBLE
 from opclaims.records.export import ROW_FORMATS, export
 from opclaims.records.series import Series
 from opclaims.report.templating import template
+from opclaims.report.terminal import WIDTH
 from opclaims.writing import replacing, write_text
 
 _PICTURES = (".svg", ".pdf", ".png")
@@ -52,6 +53,21 @@ def write(series: Series, path: Path) -> None:
         write_text(
             path, template("series.html").render(models=series.models, picture=picture, key=key(series), **parts)
         )
+
+
+def text(series: Series) -> str:
+    """For a terminal, with a line for each model, so that any number of them fit."""
+
+    def listed(cells: pd.DataFrame) -> str:
+        width, lines = max(map(len, cells.columns)), []
+        for title, row in cells.iterrows():
+            lines += textwrap.wrap(title, WIDTH, subsequent_indent="  ")
+            lines += [f"    {model:{width}}  {cell}".rstrip() for model, cell in row.items()]
+        return "\n".join(lines)
+
+    verdicts = "No finding or verdict differs." if series.verdicts.empty else listed(series.verdicts)
+    notes = "\n".join(textwrap.fill(line, WIDTH) for line in key(series).splitlines())
+    return "\n\n".join([verdicts, listed(table(series)), notes])
 
 
 def key(series: Series) -> str:

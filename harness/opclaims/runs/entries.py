@@ -73,7 +73,7 @@ def _verdict(check: Check, domain: str, verdict: Verdict, plan: Plan) -> Entry:
     names: dict[tuple[Source, Place], str] = {}
     several = len({source.model for source in verdict.sources}) > 1
     for (source, place), figure in verdict.figures.items():
-        where = [source.model.rpartition("/")[2]] * several + [source.domain.name] * (source.domain.name != domain)
+        where = source.where(domain, several)
         name = names[source, place] = ".".join([*where, source.experiment.name, *place])
         entry["measured"][name], entry["words"][name] = rounded(figure.value), ", ".join([*where, figure.words])
         if figure.interval:

@@ -104,7 +104,7 @@ def _grid_domain(name: str, template: str | None, columns: Sequence[str]) -> Dom
     if not (path := Path(name).expanduser()).exists():
         raise DataError(f"{name}: no such file, and not a shipped grid ({', '.join(shipped)})")
     reading = [template] * (template not in (None, DEFAULT_FRAME)) + list(columns)
-    detail = "\n".join(map(str, reading)) if is_table(path) else ""
+    detail = "\n".join(map(str, reading)) if reading and is_table(path) else ""
     return Domain.of_file(path, read_grid(path, template, columns), detail)
 
 

@@ -18,7 +18,8 @@ from tomlkit.items import Date, DateTime, Float, Integer, Time
 from opclaims.errors import DataError
 
 MAX_MEGABYTES = 50
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")
+GRID_MEGABYTES = 5
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le")
 _LEGACY = (*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 936, 949, 950)), "mac-roman")  # those of Excel
 # A few words do not tell legacy encodings apart, so only Western text is taken from one. This is not such text:
 _NOT_WESTERN = re.compile(
@@ -56,7 +57,7 @@ def read_exactly(path: Path) -> str:
         raise DataError(f"{path}: byte {error.start} is not {error.encoding}; save the file as UTF-8") from None
     if "\0" in text:
         raise DataError(f"{path}: it is not text in a known encoding; save the file as UTF-8")
-    if not str(encoding).lower().startswith("utf") and (doubt := _NOT_WESTERN.search(text)):
+    if not str(encoding).lower().startswith(_UNICODE) and (doubt := _NOT_WESTERN.search(text)):
         line = text.count("\n", 0, doubt.start()) + 1
         raise DataError(f"{path}, line {line}: not UTF-8, and its encoding is in doubt; save the file as UTF-8")
     return text
@@ -78,6 +79,11 @@ def read_toml(path: Path) -> Any:
         return as_typed(tomlkit.parse(read_text(path)))
     except TOMLKitError as error:
         raise DataError(f"{path}: {error}") from None
+
+
+def read_grid_json(path: Path) -> Any:
+    check_size(path, GRID_MEGABYTES)
+    return parse_json(read_text(path), path)
 
 
 def parse_json(text: str, path: Path, first_line: int = 1, parse_float: Callable[[str], object] = str) -> Any:

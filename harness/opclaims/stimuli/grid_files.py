@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from opclaims.errors import DataError
 from opclaims.stimuli import wide_tables
-from opclaims.stimuli.files import check_size, parse_json, read_text, read_toml, validate
+from opclaims.stimuli.files import GRID_MEGABYTES, check_size, read_grid_json, read_toml, validate
 from opclaims.stimuli.grid import DEFAULT_FRAME, MAX_OPERANDS, MAX_OPERATORS, Grid
 from opclaims.stimuli.relation_files import from_relations
 from opclaims.stimuli.sheets import json_rows, workbook_rows
 from opclaims.stimuli.tables import Row, check_value, first_full_row, heading, read_rows, row_naming, under
 
-MAX_MEGABYTES = {".toml": 1}  # and 5 for any other format, which is quicker to parse
+_TOML_MEGABYTES = 1  # it is slower to parse than the other formats
 _DELIMITED = (".csv", ".tsv", ".txt")
 _TIDY = ("operand", "operator", "answer")
 _OTHER_NAMES = (  # of a long table's three columns
@@ -30,28 +30,38 @@ _AUTHORS_KINDS = {"arithmetic": "arithmetic", "logic": "logic", "arith_addN": "a
 def is_table(path: Path) -> bool:
     """Any other grid holds its own prompts."""
     if path.suffix.lower() == ".json" and path.is_file():
-        return not (isinstance(content := _json_in(path), dict) and {"meta", "items"} & content.keys())
+        return not _is_authors(read_grid_json(path))
     return path.suffix.lower() in (*_DELIMITED, ".xlsx")
 
 
 def read_grid(path: Path, template: str | None = None, columns: Sequence[str] = ()) -> Grid:
     """For a table, `template` is the frame, and `columns` head the operands and then the operators of a wide one, or
     the operands, operators and answers of a long one."""
-    check_size(path, MAX_MEGABYTES.get(path.suffix.lower(), 5))
+    return validate(Grid, _fields(path, template or DEFAULT_FRAME, columns), path)
+
+
+def _fields(path: Path, frame: str, columns: Sequence[str]) -> Any:
     if path.is_dir():
-        return validate(Grid, from_relations(path), path)
-    if is_table(path):
-        return validate(Grid, _from_table(path, template or DEFAULT_FRAME, columns), path)
-    if path.suffix.lower() == ".toml":
-        return validate(Grid, read_toml(path), path)
-    if path.suffix.lower() == ".json":
-        return validate(Grid, _from_authors(path), path)
-    raise DataError(f"{path}: a grid is a .toml, .csv, .tsv, .xlsx or .json file, or a folder of relations")
+        return from_relations(path)
+    suffix = path.suffix.lower()
+    check_size(path, _TOML_MEGABYTES if suffix == ".toml" else GRID_MEGABYTES)
+    if suffix == ".toml":
+        return read_toml(path)
+    if suffix == ".json":
+        if _is_authors(content := read_grid_json(path)):
+            return _from_authors(content, path)
+        rows = json_rows(content, path)
+    elif suffix == ".xlsx":
+        rows = workbook_rows(path)
+    elif suffix in _DELIMITED:
+        rows = read_rows(path)
+    else:
+        raise DataError(f"{path}: a grid is a .toml, .csv, .tsv, .xlsx or .json file, or a folder of relations")
+    return _from_table(rows, path, frame, columns)
 
 
-def _json_in(path: Path) -> Any:
-    check_size(path, 5)
-    return parse_json(read_text(path), path)
+def _is_authors(content: Any) -> bool:
+    return isinstance(content, dict) and bool({"meta", "items"} & content.keys())
 
 
 class _Meta(BaseModel):
@@ -73,8 +83,8 @@ class _AuthorsFile(BaseModel):
     items: dict[str, _Item]
 
 
-def _from_authors(path: Path) -> dict[str, Any]:
-    file = validate(_AuthorsFile, _json_in(path), path)
+def _from_authors(content: Any, path: Path) -> dict[str, Any]:
+    file = validate(_AuthorsFile, content, path)
     return {
         "kind": _AUTHORS_KINDS.get(file.meta.domain, "relational"),
         "frames": file.meta.templates or [file.meta.template],
@@ -86,9 +96,9 @@ def _from_authors(path: Path) -> dict[str, Any]:
     }
 
 
-def _from_table(path: Path, frame: str, columns: Sequence[str]) -> dict[str, Any]:
+def _from_table(rows: list[Row], path: Path, frame: str, columns: Sequence[str]) -> dict[str, Any]:
     answers: dict[str, dict[str, str]] = {}
-    cells = _cells(path, columns, mid_sentence=frame == DEFAULT_FRAME)
+    cells = _cells(rows, path, columns, mid_sentence=frame == DEFAULT_FRAME)
     for place, (operand, operator, answer) in cells:
         if not (operand and operator):
             raise DataError(f"{path}, {place}: no {'operator' if operand else 'operand'}")
@@ -109,15 +119,9 @@ def _from_table(path: Path, frame: str, columns: Sequence[str]) -> dict[str, Any
     }
 
 
-def _rows_in(path: Path) -> list[Row]:
-    if path.suffix.lower() in _DELIMITED:
-        return read_rows(path)
-    return workbook_rows(path) if path.suffix.lower() == ".xlsx" else json_rows(_json_in(path), path)
-
-
-def _cells(path: Path, columns: Sequence[str], mid_sentence: bool) -> list[Row]:
+def _cells(rows: list[Row], path: Path, columns: Sequence[str], mid_sentence: bool) -> list[Row]:
     """Rows of operand, operator and answer."""
-    if len(rows := _rows_in(path)) > MAX_OPERANDS * MAX_OPERATORS:
+    if len(rows) > MAX_OPERANDS * MAX_OPERATORS:
         raise DataError(f"{path}: {len(rows):,} rows are past the limit of {MAX_OPERANDS:,} operands")
     if long := _as_long(rows, columns, path):
         return long

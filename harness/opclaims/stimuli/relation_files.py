@@ -6,10 +6,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from opclaims.errors import DataError
-from opclaims.stimuli.files import check_size, parse_json, read_text, validate
+from opclaims.stimuli.files import read_grid_json, validate
 from opclaims.stimuli.grid import MAX_OPERATORS, STRICT_TEXT
-
-_MEGABYTES = 5
 
 
 class _Fact(BaseModel):
@@ -33,8 +31,7 @@ def from_relations(folder: Path) -> dict[str, Any]:
     prompts: dict[str, list[str]] = {}
     answers: dict[str, dict[str, str]] = {}
     for path in paths:
-        check_size(path, _MEGABYTES)
-        relation = validate(_Relation, parse_json(read_text(path), path), path)
+        relation = validate(_Relation, read_grid_json(path), path)
         if (name := relation.name.strip() or path.stem) in prompts:
             raise DataError(f"{path}: another file of the folder is named {name!r} too")
         prompts[name] = [_frame(template, path) for template in relation.prompt_templates[:2]]
