@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from opclaims.analysis.ranks import sign_flip
+from opclaims.judging.tracing import called
 from opclaims.papers.nli.criteria import SIX_OPERATIONS, require_nli_competence
 from opclaims.papers.nli.terms import GEMMA3, MODELS, PHI3, QWEN2, QWEN3_SMALL, REGIMES
 from opclaims.terms import COMPONENTS
@@ -176,7 +177,7 @@ def test_the_regimes_differ_in_one_model(heldout_steering):
     rates = on_answered(heldout_steering)
     require(all(max(own.caa, own.svd) > NEGLIGIBLE for own in rates), "in one regime neither direction flips 15%")
     forward, inverse = ((own.caa - own.svd) / max(own.caa, own.svd) for own in rates)
-    assert abs(forward - inverse) > NEGLIGIBLE
+    assert called("the gap between the regimes in the mean difference's lead", abs(forward - inverse)) > NEGLIGIBLE
 
 
 @claim("nli-svd-low-alignment", domains=SIX_OPERATIONS, section="D.6", across=STEERABLE)

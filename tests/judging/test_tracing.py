@@ -6,6 +6,8 @@ import pytest
 
 from judging.made_up import between
 from judging.test_rule import judged
+from opclaims.judging.tracing import called
+from opclaims.judging.wording import Wording
 from opclaims.kinds import about
 from pytest_opclaims import NEGLIGIBLE, require
 
@@ -67,3 +69,14 @@ def test_the_distances_interval_is_paired():
     [test] = judged(paired, **FIGURES).tests
     assert test.distance.interval == pytest.approx((8, 8), abs=0.02)
     assert test.figure.interval == pytest.approx((9.05, 9.95), abs=0.02)
+
+
+def test_a_name_for_a_number_changes_its_words_and_not_the_criterion():
+    def bare(swap):
+        assert swap.c - swap.b > 1
+
+    def named(swap):
+        assert called("the gap", swap.c - swap.b) > 1
+
+    assert [test.figure.words for test in judged(named, **FIGURES).tests] == ["the gap"]
+    assert Wording(named).digest == Wording(bare).digest

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from opclaims.digests import digest
+from opclaims.judging.tracing import called
 from opclaims.signatures import parameters_of
 
 
@@ -47,7 +48,15 @@ def _body(function: Callable[..., Any]) -> list[ast.stmt]:
         return []
     lines, first = inspect.getsourcelines(function)
     definition: Any = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body[0]
-    return list(definition.body[ast.get_docstring(definition) is not None :])
+    return list(_WithoutWords().visit(definition).body[ast.get_docstring(definition) is not None :])
+
+
+class _WithoutWords(ast.NodeTransformer):
+    """What a number is `called` is no part of a criterion."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        is_named = isinstance(node.func, ast.Name) and node.func.id == called.__name__ and len(node.args) == 2
+        return self.visit(node.args[1]) if is_named else self.generic_visit(node)
 
 
 def _is_plain(value: object) -> bool:
