@@ -7,21 +7,6 @@ import warnings
 
 import torch
 
-from opclaims.engine import changes
-from opclaims.engine.edits import Edit
-
-
-def flip_the_sign():
-    own = changes.Change
-    changes.Change = lambda kind, rows, which, vectors: own(kind, rows, which, -vectors)
-
-
-def slip_one_layer():
-    own = Edit.__init__
-    Edit.__init__ = lambda self, kind, layers, *rest, **named: own(
-        self, kind, [at - 1 for at in layers], *rest, **named
-    )
-
 
 class DieAtRename:
     """Kill the process just as it is about to put its nth finished file in place under a folder."""

@@ -15,11 +15,12 @@ from numpy.testing import assert_allclose
 import oracle
 import tiny
 from command import opclaims, start
-from faults import DieAtRename, flip_the_sign, slip_one_layer
+from faults import DieAtRename
 from opclaims.engine.checkpoint import locate
 from opclaims.engine.edits import Edit, Variant
 from opclaims.engine.load import load_model
 from opclaims.folders import DATA
+from slips import FAULTS
 
 SWAP = ["run", "-k", "op-swap-flips", "--domain=grid.toml"]
 
@@ -74,7 +75,7 @@ def test_any_change_of_a_verdict_is_drift(recorded):
     assert "op-swap-flips: inconclusive -> refuted" in done.output
 
 
-@pytest.mark.parametrize("fault", [flip_the_sign, slip_one_layer])
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_a_fault_in_the_engine_fails_a_snapshot(recorded, fault):
     done = opclaims(recorded, *SWAP, "--model=model", "--no-cache", "-m", "snapshots", prepare=fault)
     assert done.status == 1
