@@ -107,7 +107,7 @@ def lens_number(
 
 
 def _auc(features: np.ndarray, training_labels: np.ndarray, items: pd.DataFrame, over: Resampler) -> Draws:
-    """C = 1/2 makes the loss the mean cross-entropy plus the squared weight norm over n."""
+    """This penalty makes the loss the mean cross-entropy plus the squared weight norm over n."""
     probe = make_pipeline(StandardScaler(), LogisticRegression(alpha=2, max_iter=1000))
     folds = GroupKFold(5, shuffle=True, random_state=0)
     scores = cross_val_predict(
