@@ -95,7 +95,7 @@ def test_pure_noise_passes_in_sample_selectivity_and_fails_the_control():
     assert p > 0.05
 
 
-@pytest.mark.parametrize("classifier", probes.CLASSIFIERS)
+@pytest.mark.parametrize("classifier", ["logistic", *probes.SVMS])
 def test_decoding_is_at_chance_on_noise_and_perfect_on_a_planted_shift(classifier):
     def accuracy(deltas):
         return probes.correct(probes.subspace_features(deltas, OPERATIONS, FOLDS), OPERATIONS, classifier).mean()

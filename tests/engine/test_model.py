@@ -53,13 +53,17 @@ def variant_lists(draw):
     return draw(st.lists(one, min_size=1, max_size=6))
 
 
+SIZES = {"chunk_size": [2, 7, 1024], "batch_bytes": [2**29, 1], "free_rows": [0, 8, 2048]}
+budgets = st.fixed_dictionaries({name: st.sampled_from(sizes) for name, sizes in SIZES.items()})
+
+
 @pytest.mark.parametrize(
     "name",
     [pytest.param(at, marks=[pytest.mark.long] * (at in ("gemma3", "phi3", "gpt2"))) for at in tiny.ARCHITECTURES],
 )
-@given(variants=variant_lists(), chunk_size=st.sampled_from([2, 7, 1024]), batch_bytes=st.sampled_from([1, 2**29]))
-def test_every_readout_equals_the_oracle(name, variants, chunk_size, batch_bytes):
-    plain, model = tiny.pair(name, chunk_size=chunk_size, batch_bytes=batch_bytes)
+@given(variants=variant_lists(), budget=budgets)
+def test_every_readout_equals_the_oracle(name, variants, budget):
+    plain, model = tiny.pair(name, **budget)
     endings = [(11, 12, 13)[: 1 + index % 3] for index in range(len(variants))]
     positions = [(-1, 0, -2)[index % 3] for index in range(len(variants))]
     layers = [2, 0, 1]
@@ -229,6 +233,16 @@ def test_a_block_whose_output_is_replaced_computes_only_keys_and_values():
     logits = all_logits(model, variants).logits
 
     assert sum(rows) == 4 + 20  # the clean prompt and each last token, which attends to the patched one
+    assert_allclose(logits, [oracle.logits(plain, variant)[-1] for variant in variants], atol=1e-4)
+
+
+def test_edits_at_several_layers_share_their_calls_where_launching_one_is_what_costs():
+    plain, model = tiny.pair("llama", free_rows=2048)
+    variants = [Variant((5, 6, 7), (Edit("add", [layer], vectors(1, 9)),)) for layer in range(tiny.DEPTH)]
+    calls = []
+    with model.architecture.blocks[-1].mlp.register_forward_hook(lambda *_: calls.append(1)):
+        logits = all_logits(model, variants).logits
+    assert len(calls) == 2  # the clean tokens, and all the edited ones
     assert_allclose(logits, [oracle.logits(plain, variant)[-1] for variant in variants], atol=1e-4)
 
 

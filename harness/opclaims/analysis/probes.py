@@ -14,11 +14,10 @@ from opclaims.analysis.subspaces import Deltas, Groups
 _STRENGTH = 0.1  # C
 _KERNEL_ITEMS = 2_000  # a kernel machine is quadratic in its training set
 
-_SVMS: dict[str, Callable[[], Any]] = {
+SVMS: dict[str, Callable[[], Any]] = {
     "linear_svm": lambda: LinearSVC(C=_STRENGTH, class_weight="balanced", random_state=42),
     "rbf_svm": lambda: SVC(C=1.0),
 }
-CLASSIFIERS = ("logistic", *_SVMS)
 
 
 class Fold(NamedTuple):
@@ -71,5 +70,5 @@ def correct(
 def _predicted(classifier: str, training: Any, classes: Groups, tested: Any) -> Groups:
     if classifier == "logistic":
         return logistic.predicted(training, classes, tested, _STRENGTH)
-    found: np.ndarray = _SVMS[classifier]().fit(training, classes).predict(tested)
+    found: np.ndarray = SVMS[classifier]().fit(training, classes).predict(tested)
     return found

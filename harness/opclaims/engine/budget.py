@@ -18,11 +18,12 @@ class Budget:
     logits: int  # in one block of them
     clean_bytes: int  # for the clean states that are kept from call to call
     graph_bytes: int  # for what a forward pass saves for its gradients
+    free_rows: int = 0  # up to which a call to a block takes as long as launching it does
 
     @classmethod
     def of(cls, device: torch.device) -> "Budget":
         if device.type == "cuda":
-            return cls(chunk_size=8192, batch_bytes=2**31, logits=2**26, clean_bytes=2**28, graph_bytes=2**34)
+            return cls(8192, batch_bytes=2**31, logits=2**26, clean_bytes=2**28, graph_bytes=2**34, free_rows=2048)
         return cls(chunk_size=512, batch_bytes=2**29, logits=2**23, clean_bytes=2**29, graph_bytes=2**32)
 
     @contextmanager

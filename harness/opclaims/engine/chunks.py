@@ -11,6 +11,7 @@ from torch import Tensor
 
 from opclaims.engine.architecture import Architecture, Arguments
 from opclaims.engine.attention import Memory, Visibility
+from opclaims.engine.budget import Budget
 from opclaims.engine.changes import Changes
 from opclaims.engine.clean import NOWHERE, CleanStates
 from opclaims.engine.forest import ROOT, Forest
@@ -41,8 +42,8 @@ class Pass(NamedTuple):
 class Packing:
     """Gives each node a slot, so that a chunk's slots are adjacent and come after its ancestors'."""
 
-    def __init__(self, architecture: Architecture, forest: Forest, memory: Memory, chunk_size: int) -> None:
-        self._architecture, self._forest, self._memory, self._chunk_size = architecture, forest, memory, chunk_size
+    def __init__(self, architecture: Architecture, forest: Forest, memory: Memory, budget: Budget) -> None:
+        self._architecture, self._forest, self._memory, self._budget = architecture, forest, memory, budget
         self._tensor = architecture.tensor
         self.slot = np.empty(0, dtype=np.int64)
         self.done = 0  # nodes laid out by earlier passes
@@ -60,6 +61,8 @@ class Packing:
         self._token, self._twin = np.array(forest.token), np.array(forest.twin)
         fresh = np.arange(self.done, len(forest))
         edited, start, stop = self._twin[fresh] != fresh, np.array(forest.start[self.done :]), self._stops(depth)
+        if not self.done:  # a later node has no keys to attend to below its ancestors' start
+            start[edited] = _merged(start[edited], self._budget.free_rows)
         places = np.full(len(fresh), NOWHERE)
         if clean:
             places[~edited] = clean.places(forest, fresh[~edited])
@@ -78,7 +81,7 @@ class Packing:
         for members in np.split(order, 1 + np.flatnonzero(np.diff(spans[:, order]).any(0))):
             layers = range(start[members[0]], stop[members[0]])
             if layers or edited[members[0]]:
-                for part in np.array_split(members, -(-len(members) // self._chunk_size)):
+                for part in np.array_split(members, -(-len(members) // self._budget.chunk_size)):
                     chunks.append(self._chunk(fresh[part], layers, wanted[part], places[part], stream))
         known = start[order[: (~edited).sum()]]
         recalled, kept = self._tensor(places[order[: len(known)]]), places != NOWHERE
@@ -140,3 +143,13 @@ class Packing:
                 seen.add(node)
                 node = parent[node]
         return sorted(seen)[1:]
+
+
+def _merged(starts: Int[np.ndarray, "node"], free_rows: int) -> Int[np.ndarray, "node"]:
+    """A few nodes start early, with others, where that saves calls. Until its edit a node only repeats its twin."""
+    layers, group, counts = np.unique(starts, return_inverse=True, return_counts=True)
+    for at in range(1, len(layers)):
+        if counts[at - 1] + counts[at] <= free_rows:
+            layers[at], counts[at] = layers[at - 1], counts[at - 1] + counts[at]
+    merged: np.ndarray = layers[group]
+    return merged

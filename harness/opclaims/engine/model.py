@@ -233,7 +233,7 @@ class Model:
     def _run(self, forest: Forest, ends: list[int], spare: int, plain: bool) -> Run:
         if plain:
             return PlainRun(self.architecture, forest, self.budget.chunk_size, ends)
-        return TreeRun(self.architecture, forest, self.budget.chunk_size, self.head, self._clean, spare * len(ends))
+        return TreeRun(self.architecture, forest, self.budget, self.head, self._clean, spare * len(ends))
 
 
 def _check_one_each(values: Sized, variants: Sized, what: str) -> None:

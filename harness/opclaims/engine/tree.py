@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from opclaims.engine.architecture import Architecture, first_tensor, with_first
 from opclaims.engine.attention import KeysWritten, Memory
+from opclaims.engine.budget import Budget
 from opclaims.engine.chunks import Chunk, Packing
 from opclaims.engine.clean import CleanStates
 from opclaims.engine.forest import Forest
@@ -25,7 +26,7 @@ class TreeRun(Run):
         self,
         architecture: Architecture,
         forest: Forest,
-        chunk_size: int,
+        budget: Budget,
         head: Head,
         clean: CleanStates,
         spare_slots: int,
@@ -33,7 +34,7 @@ class TreeRun(Run):
         super().__init__(architecture, forest)
         self._head, self._clean = head, clean
         self._memory = Memory(len(forest) + spare_slots, every_layer=spare_slots > 0)
-        self._packing = Packing(architecture, forest, self._memory, chunk_size)
+        self._packing = Packing(architecture, forest, self._memory, budget)
         self._states: dict[Component, Tensor] = {}
 
     def reach(self, nodes: np.ndarray) -> None:

@@ -15,7 +15,6 @@ from opclaims.stimuli.nli import LABELS, NliTask
 from opclaims.terms import Scale, Summary
 
 FOLDS = 5
-_OTHER_CLASSIFIERS = ("linear_svm", "rbf_svm")
 _WORDS = {
     "accuracy": "accuracy",
     "label_accuracy": "accuracy for the label",
@@ -84,7 +83,7 @@ def _hits(data: Activations, site: Site, folds: np.ndarray, further: bool) -> Hi
 
 
 def _further(data: Activations, features: list[probes.Fold]) -> dict[str, np.ndarray]:
-    others = {f"{name}_accuracy": probes.correct(features, data.operations, name) for name in _OTHER_CLASSIFIERS}
+    others = {f"{name}_accuracy": probes.correct(features, data.operations, name) for name in probes.SVMS}
     return others | within_labels(data, features)
 
 
