@@ -22,8 +22,11 @@ def flip_the_sign():
 
 
 def edit_one_layer_early():
+    """But for an edit of the first layer, which has none before it."""
     own = Edit.__init__
-    Edit.__init__ = lambda self, kind, layers, *rest, **named: own(self, kind, _earlier(layers), *rest, **named)
+    Edit.__init__ = lambda self, kind, layers, *rest, **named: own(
+        self, kind, _earlier(layers) if min(layers) else layers, *rest, **named
+    )
 
 
 def read_one_layer_early():

@@ -67,13 +67,16 @@ def frozen_dose(subject: Subject, grid: Grid, scale: Scale, *, layers: Band = No
     tried = _sweep(paradigm, order[:choosing], ["band"], CALIBRATION_DOSES, LONG)
     dose, tested = tried.groupby("alpha").says_target.mean().idxmax(), order[choosing:][: scale.pick(16, 64)]
     rows = _sweep(paradigm, tested, ["band"], sorted({0.0, dose, DOSE}), LONG)
-    said = {alpha: paradigm.over.rate(part, part.says_target) for alpha, part in by(rows, "alpha").items()}
+    parts = by(rows, "alpha")
+    said = {alpha: paradigm.over.rate(part, part.says_target) for alpha, part in parts.items()}
     summary = {
         **paradigm.guard(tested),
         "ceiling": _ceiling(paradigm, rows),
         "dose": PLACE.exact("the dose chosen on other operands", dose),
         "calibrated": RATE("a dose chosen on other operands says the target", said[dose]),
         "overdose": RATE("dose 4 says the target", said[DOSE]),
+        # Rates move in steps, and so can hide a fault from the snapshot.
+        "overdose_margin": MARGIN("the margin at dose 4", paradigm.over.mean(parts[DOSE], parts[DOSE].margin)),
     }
     return Measurement(pd.concat({"choice": tried, "test": rows}, names=["part"]).reset_index(level=0), summary)
 
