@@ -9,9 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from opclaims import cli
-from opclaims.engine import changes
+from opclaims.engine import changes, load
 from opclaims.engine.edits import Edit
-from opclaims.engine.model import Model
 from opclaims.records.files import JUDGED
 from opclaims.records.results_file import read_results, run_folder
 
@@ -30,8 +29,16 @@ def edit_one_layer_early():
 
 
 def read_one_layer_early():
-    own = Model.capture
-    Model.capture = lambda self, variants, layers, *rest, **named: own(self, variants, _earlier(layers), *rest, **named)
+    """Once the model is loaded, since the check at load would otherwise fall back on the slow executor."""
+    own = load.load_model
+
+    def faulty(*arguments):
+        model = own(*arguments)
+        capture = model.capture
+        model.capture = lambda variants, layers, *rest, **named: capture(variants, _earlier(layers), *rest, **named)
+        return model
+
+    load.load_model = faulty
 
 
 def _earlier(layers):
