@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tiny
@@ -209,6 +209,7 @@ def test_whatever_its_text_a_grid_is_read_as_meant_or_refused(tmp_path_factory, 
 
 
 @given(st.lists(st.tuples(free_text, free_text, free_text), min_size=1, max_size=5), dialects, st.lists(free_text))
+@example([("qz", "q;1;z", "q\n1;1;z")] * 2, {"delimiter": ",", "quoting": csv.QUOTE_MINIMAL}, [])
 def test_whatever_their_text_pairs_are_read_as_meant(tmp_path_factory, sentences, dialect, title):
     rows = [[premise, clean, f"{changed}!", "Negation", "CONTRADICTION"] for premise, clean, changed in sentences]
     header = ["Premise", "Clean", "Corrupted", "Operation", "Modified Label"]

@@ -36,10 +36,15 @@ def heading(text: str) -> str:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """Every row that holds something, under whichever delimiter gives the most rows of one width."""
+    """Every row that holds something, under whichever delimiter gives the largest share of rows of one width."""
     text = read_text(path)
-    delimiter = max(",;\t|", key=lambda delimiter: usual_width(_split(text[:100_000], delimiter, path))[::-1])
-    return _split(text, delimiter, path, strict=True)
+
+    def evenness(delimiter: str) -> tuple[float, int]:
+        """A share, since a wrong delimiter makes more rows of a quoted cell that has several lines."""
+        width, count = usual_width(rows := _split(text[:100_000], delimiter, path))
+        return count / max(1, len(rows)), width
+
+    return _split(text, max(",;\t|", key=evenness), path, strict=True)
 
 
 def limited(rows: Iterable[Row], path: Path) -> list[Row]:
