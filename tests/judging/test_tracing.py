@@ -80,3 +80,15 @@ def test_a_name_for_a_number_changes_its_words_and_not_the_criterion():
 
     assert [test.figure.words for test in judged(named, **FIGURES).tests] == ["the gap"]
     assert Wording(named).digest == Wording(bare).digest
+
+
+def test_a_users_own_function_of_that_name_is_part_of_the_criterion():
+    called = max
+
+    def low(swap):
+        assert called(1, swap.b) > 1
+
+    def high(swap):
+        assert called(2, swap.b) > 1
+
+    assert Wording(low).digest != Wording(high).digest

@@ -20,10 +20,10 @@ class Wording:
         self._constants: dict[str, object] = {}
         functions = [function]
         for each in functions:
-            steps = _body(each)
-            self._steps += steps
             known = each.__globals__ | dict(inspect.getclosurevars(each).nonlocals)
             known |= {name: at.default for name, at in parameters_of(each).items()}
+            steps = list(map(_WithoutWords(known).visit, _body(each)))
+            self._steps += steps
             for name in sorted({node.id for step in steps for node in ast.walk(step) if isinstance(node, ast.Name)}):
                 if inspect.isfunction(value := known.get(name)):
                     functions += [value] * (value.__globals__ is function.__globals__ and value not in functions)
@@ -48,14 +48,17 @@ def _body(function: Callable[..., Any]) -> list[ast.stmt]:
         return []
     lines, first = inspect.getsourcelines(function)
     definition: Any = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body[0]
-    return list(_WithoutWords().visit(definition).body[ast.get_docstring(definition) is not None :])
+    return list(definition.body[ast.get_docstring(definition) is not None :])
 
 
 class _WithoutWords(ast.NodeTransformer):
     """What a number is `called` is no part of a criterion."""
 
+    def __init__(self, known: dict[str, Any]) -> None:
+        self._known = known
+
     def visit_Call(self, node: ast.Call) -> Any:
-        is_named = isinstance(node.func, ast.Name) and node.func.id == called.__name__ and len(node.args) == 2
+        is_named = isinstance(node.func, ast.Name) and self._known.get(node.func.id) is called and len(node.args) == 2
         return self.visit(node.args[1]) if is_named else self.generic_visit(node)
 
 
