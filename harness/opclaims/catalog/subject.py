@@ -34,10 +34,11 @@ class Subject:
         load_tokenizer: Callable[[], Tokenizer],
         store: Store = lambda key, compute, wait: compute().__getitem__,
         seed: int = 0,
+        progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
         self.seed = seed  # of every random draw that is not a paper's own
         self._load_model, self._load_tokenizer, self._store = load_model, load_tokenizer, store
-        self._kept: dict[str, Arrays] = {}
+        self._progress, self._kept = progress, dict[str, Arrays]()
 
     @cached_property
     def model(self) -> "Model":
@@ -57,6 +58,8 @@ class Subject:
         for wait in (False, True):
             for key, (_, compute) in zip(keys, parts, strict=True):
                 if key not in self._kept:
+                    self._progress(sum(map(self._kept.__contains__, keys)), len(keys))
                     with nullcontext() if wait else suppress(TimeoutError):
                         self._kept[key] = self._store(key, compute, wait)
+        self._progress(len(keys), len(keys))
         return [self._kept[key] for key in keys]

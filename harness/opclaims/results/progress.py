@@ -11,10 +11,15 @@ _FIRST_AFTER, _THEN_EVERY = 10.0, 30.0  # seconds
 
 class Progress:
     def __init__(self, stream: TextIO | None) -> None:
-        self._stream, self._detail = stream, ""
+        self._stream, self._counts = stream, dict[str, str]()
 
-    def update(self, done: int, total: int) -> None:
-        self._detail = f", {done:,} of {total:,} variants in this step" if done < total else ""
+    def counter(self, things: str) -> Callable[[int, int], None]:
+        """To be told how many of them are done, and of how many."""
+
+        def update(done: int, total: int) -> None:
+            self._counts |= {things: f", {done:,} of {total:,} {things}" * (done < total > 1)}
+
+        return update
 
     @contextmanager
     def during(self, work: str, detail: Callable[[], str] = str) -> Iterator[None]:
@@ -23,7 +28,7 @@ class Progress:
         def tell() -> None:
             wait = _FIRST_AFTER
             while self._stream and not finished.wait(wait):
-                line = f"\n{work}: {time.monotonic() - began:.0f} s{self._detail}{detail()}"
+                line = f"\n{work}: {time.monotonic() - began:.0f} s{''.join(self._counts.values())}{detail()}"
                 print(line, end=" ", file=self._stream, flush=True)
                 wait = _THEN_EVERY
 
@@ -32,3 +37,4 @@ class Progress:
             yield
         finally:
             finished.set()
+            self._counts = {}

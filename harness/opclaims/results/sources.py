@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from opclaims.engine.checkpoint import Checkpoint
     from opclaims.engine.model import Model
 
+_PARTS = "parts of the activations"
+
 
 @dataclass
 class SavedModel:
@@ -55,6 +57,7 @@ class SavedModel:
             lambda: self._attempt(self._tokenizer_files.load_tokenizer),
             disk_store(self.cache, lambda: self.setup),
             self.seed,
+            self.progress.counter(_PARTS),
         )
 
     @cached_property
@@ -182,6 +185,7 @@ class ModelInMemory:
             lambda: _tuned(adopt(self.module, borrowed=True, engine=self.engine), self.chunk_size, self.progress),
             lambda: Tokenizer(self.tokenizer),
             seed=self.seed,
+            progress=self.progress.counter(_PARTS),
         )
 
     @property
@@ -214,5 +218,6 @@ def _own_layouts() -> str:
 
 
 def _tuned(model: "Model", chunk_size: int | None, progress: Progress) -> "Model":
-    model.budget.chunk_size, model.progress = chunk_size or model.budget.chunk_size, progress.update
+    model.budget.chunk_size = chunk_size or model.budget.chunk_size
+    model.progress = progress.counter("variants in this step")
     return model
