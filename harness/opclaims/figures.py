@@ -38,5 +38,10 @@ def shown(value: Any) -> str:
     return str(value)
 
 
+def percent(share: float) -> str:
+    """With the digits that tell 379 of 399 from 95%, for a share that is set against a line."""
+    return f"{100 * share:.4g}%"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -4,6 +4,7 @@ import pytest
 
 from judging.made_up import COUNTRIES, between, figure
 from opclaims.errors import Unmeasurable
+from opclaims.figures import percent, rounded
 from opclaims.judging.claims import Claim
 from opclaims.judging.judge import judge
 from opclaims.judging.tables import Tables
@@ -42,6 +43,8 @@ def test_nineteen_replicates_in_twenty_decide(false_in, outcome):
     verdict = judged(positive, effect=figure(1, -1, false_in))
     assert verdict.outcome == outcome
     assert (verdict.support, verdict.against) == pytest.approx((1 - false_in / 399, false_in / 399))
+    printed = float(percent(rounded(verdict.support)).removesuffix("%"))
+    assert (printed >= 95, printed <= 5) == (outcome == "holds", outcome == "refuted")
 
 
 @pytest.mark.parametrize("measured", [1, -1])

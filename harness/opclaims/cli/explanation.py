@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from opclaims.catalog.experiments import departures
 from opclaims.cli.listing import known_claims, known_findings, not_tests, remarks
 from opclaims.errors import OpclaimsError
+from opclaims.figures import percent
 from opclaims.judging.findings import On
 from opclaims.records.results_file import Entry, Results
 from opclaims.records.verdicts import controls_of, figure_phrase, finding_lines, verdict_lines, verdict_phrase
@@ -83,7 +84,7 @@ def _found(id: str, results: Results) -> Iterator[str]:
 
 
 def _verdict(entry: Entry, heading: str, indent: str) -> Iterator[str]:
-    yield indent + heading + ("" if entry["support"] is None else f" (support {entry['support']:.0%})")
+    yield indent + heading + ("" if entry["support"] is None else f" (support {percent(entry['support'])})")
     yield from (f"{indent}  {line}" for line in verdict_lines(entry))
     for name in entry["measured"]:
         yield f"{indent}  {entry['words'].get(name, name)}: {figure_phrase(entry, name)}"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opclaims.figures import counted, shown
+from opclaims.figures import counted, percent, shown
 from opclaims.records.comparison import Comparison, Move, Turn
 from opclaims.records.paired import Difference
 
@@ -45,7 +45,7 @@ def regressions(comparison: Comparison) -> list[str]:
 
 def verdict_of_gate(comparison: Comparison, found: list[str]) -> list[str]:
     """About five lines."""
-    cause, share = "; ".join(_causes(comparison)) or "nothing", f"{comparison.tolerances.regression:.0%}"
+    cause, share = "; ".join(_causes(comparison)) or "nothing", percent(comparison.tolerances.regression)
     if not found:
         passed = (
             f"No regression: no test went from holds to refuted, and no deciding figure clearly fell by over {share}."

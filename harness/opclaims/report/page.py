@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from opclaims.catalog import registry
-from opclaims.figures import counted, shown
+from opclaims.figures import counted, percent, shown
 from opclaims.folders import cache_folder
 from opclaims.records import verdicts
 from opclaims.records.results_file import Entry, Results, read_results
@@ -56,6 +56,7 @@ def render(folder: Path) -> str:
         notes=notes,
         verdicts=verdicts,
         shown=shown,
+        percent=percent,
         counted=counted,
         table_key=_key,
     )
