@@ -5,10 +5,13 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, snapshot_download
+from huggingface_hub import constants, errors, snapshot_download
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from opclaims.errors import ModelError, first_line
+
+# A mirror may ask for a wait of years, which overflows as the client connects. No argument overrides the variable.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 def download(name: str, patterns: tuple[str, ...], offline: bool = False) -> Path:
