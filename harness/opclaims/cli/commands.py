@@ -32,7 +32,8 @@ def run(arguments: list[str]) -> int:
     # No value stands alone: starting a worker on another machine, xdist refuses any that names a file, as `claims` may.
     isolated = [f"--config-file={os.devnull}", f"--rootdir={root}", "--noconftest", "--import-mode=importlib"]
     memory = cache_folder() / "pytest" / slug(Path(), str(Path.cwd()))  # of what failed here last, for --lf
-    isolated.append("-Wignore::pytest.PytestAssertRewriteWarning")  # of libraries that a paper has imported by now
+    # These are about the libraries, and a user can do nothing about them.
+    isolated += ["-Wignore::pytest.PytestAssertRewriteWarning", "-Wignore::DeprecationWarning"]
     own = ["-ppytest_opclaims", *isolated, f"--override-ini=cache_dir={memory}", "-mclaims", options.SHIPPED]
     return pytest.main([*own, *arguments])
 
