@@ -109,6 +109,7 @@ def tables():
     large = [
         Baseline("OLMo-2-1B", "allenai/OLMo-2-0425-1B-Instruct", "bfloat16", "paper"),
         Baseline("SmolLM2-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "bfloat16", "paper"),
+        Baseline("SmolLM3-3B", "HuggingFaceTB/SmolLM3-3B", "bfloat16", "paper"),
     ]
     return {
         "findings": outcomes([*large, Baseline(*small, "paper")]),
